@@ -1,0 +1,1 @@
+"""Registration with Transformers, the bundled checkpoints and model cards."""

@@ -1,0 +1,1 @@
+"""Words, vocabularies, word vectors and tags."""

@@ -1,0 +1,1 @@
+"""FusionNet (Huang et al. 2018)."""

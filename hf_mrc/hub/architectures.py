@@ -1,0 +1,83 @@
+"""The table of architectures, and making a new reader with its tokenizer."""
+
+from __future__ import annotations
+
+import difflib
+import os
+from typing import Any, NamedTuple
+
+import torch
+
+from hf_mrc.fusionnet.configuration_fusionnet import FusionNetConfig
+from hf_mrc.fusionnet.modeling_fusionnet import FusionNetForQuestionAnswering, FusionNetModel
+from hf_mrc.hub.bundle import english_vocabulary
+from hf_mrc.qanet.configuration_qanet import QANetConfig
+from hf_mrc.qanet.modeling_qanet import QANetForQuestionAnswering, QANetModel
+from hf_mrc.reader.configuration import ReaderConfig
+from hf_mrc.reader.modeling import ReaderForQuestionAnswering, ReaderModel
+from hf_mrc.rnet.configuration_rnet import RNetConfig
+from hf_mrc.rnet.modeling_rnet import RNetForQuestionAnswering, RNetModel
+from hf_mrc.text.tokenization import ReaderTokenizerFast
+from hf_mrc.text.vocabulary import Vocabulary
+
+
+class Architecture(NamedTuple):
+    config: type[ReaderConfig]
+    model: type[ReaderModel]
+    for_question_answering: type[ReaderForQuestionAnswering]
+    citation: str
+
+
+ARCHITECTURES = {
+    "fusionnet": Architecture(
+        FusionNetConfig, FusionNetModel, FusionNetForQuestionAnswering, "FusionNet (Huang et al. 2018)"
+    ),
+    "qanet": Architecture(QANetConfig, QANetModel, QANetForQuestionAnswering, "QANet (Yu et al. 2018)"),
+    "rnet": Architecture(RNetConfig, RNetModel, RNetForQuestionAnswering, "R-Net (Wang et al. 2017)"),
+}
+
+
+def find_architecture(name: str, fields: dict[str, Any]) -> Architecture:
+    """The architecture of this name, once it is clear that its config has all these fields."""
+    if name not in ARCHITECTURES:
+        raise ValueError(f"There is no architecture {name!r}. Choose one of {', '.join(ARCHITECTURES)}.")
+    known = ARCHITECTURES[name].config.rules
+    for field in fields:
+        if field not in known:
+            close = difflib.get_close_matches(field, known, n=1)
+            advice = f"Did you mean {close[0]}?" if close else f"Its fields are {', '.join(known)}."
+            raise ValueError(f"{name} has no config field {field!r}. {advice}")
+    return ARCHITECTURES[name]
+
+
+def create_reader(
+    architecture: str,
+    vocabulary: Vocabulary | None = None,
+    *,
+    cove_file: str | os.PathLike[str] | None = None,
+    **fields: Any,
+) -> tuple[ReaderForQuestionAnswering, ReaderTokenizerFast]:
+    """An untrained reader and its tokenizer, with the bundled English word vectors unless given others.
+
+    Args:
+        architecture: `"rnet"`, `"fusionnet"` or `"qanet"`.
+        vocabulary: The words and their vectors.
+        cove_file: Salesforce's CoVe weights, which turn FusionNet's `use_cove` on.
+        **fields: The config fields that should differ from the paper's.
+    """
+    if cove_file is not None:
+        fields.setdefault("use_cove", True)
+    classes = find_architecture(architecture, fields)
+    if fields.get("use_cove", False) != (cove_file is not None):
+        raise ValueError("use_cove and a CoVe file go together. Give Salesforce's wmtlstm-*.pth with --cove.")
+    vocabulary = vocabulary or english_vocabulary()
+    for name, value in vocabulary.config_fields.items():
+        if fields.setdefault(name, value) != value:
+            raise ValueError(f"{name} comes from the word vectors, which make it {value!r}. Leave it unset.")
+
+    model = classes.for_question_answering(classes.config(**fields))
+    for name, table in vocabulary.tables.items():
+        model.reader.embedding.lexicon.get_buffer(name).copy_(torch.from_numpy(table))
+    if cove_file is not None:
+        model.reader.get_submodule("cove").load(cove_file)  # type: ignore[operator]
+    return model, ReaderTokenizerFast(tokenizer_object=vocabulary.tokenizer)

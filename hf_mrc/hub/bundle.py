@@ -1,0 +1,109 @@
+"""The vocabulary and the trained readers that ship inside the package.
+
+bundled/english/   tokenizer.json and lexicon.safetensors, stored once for all English readers
+bundled/NAME/      config.json, tokenizer_config.json, README.md and weights.safetensors in half precision;
+                   and the two files above, if the reader has a vocabulary of its own
+"""
+
+from __future__ import annotations
+
+import atexit
+import hashlib
+import itertools
+import re
+import shutil
+import tempfile
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load_file, save
+from tokenizers import Tokenizer
+
+from hf_mrc.hub.stub import STUB, STUB_MODULE
+from hf_mrc.storage import cache_folder, write_bytes
+from hf_mrc.text.scripts import HAN, character_class
+from hf_mrc.text.vocabulary import Vocabulary
+
+BUNDLED = Path(__file__).parent.parent / "bundled"
+ENGLISH = BUNDLED / "english"
+DEFAULT_READER, CHINESE_READER = "fusionnet", "fusionnet-zh"
+LEXICON_PREFIX = "reader.embedding.lexicon."
+
+
+def bundled_names() -> list[str]:
+    return sorted(path.parent.name for path in BUNDLED.glob("*/weights.safetensors"))
+
+
+def default_reader(contexts: Iterable[str]) -> str:
+    """The best bundled reader for the language of these texts."""
+    sample = "".join(context[:1000] for context in itertools.islice(contexts, 20))
+    han = len(re.findall(f"[{character_class(HAN)}]", sample))
+    return CHINESE_READER if 3 * han > sum(map(str.isalpha, sample)) else DEFAULT_READER
+
+
+def pretrained(name: str) -> str:
+    """The folder of a bundled reader, as an ordinary checkpoint for any `from_pretrained` or `pipeline(model=...)`.
+
+    Nothing is downloaded. The folder is put together in the cache on first use, or in a temporary place if the cache
+    cannot be written.
+    """
+    if name not in bundled_names():
+        raise ValueError(f"There is no bundled reader {name!r}. Choose one of {', '.join(bundled_names())}.")
+    files = _checkpoint_files(BUNDLED / name)
+    digest = hashlib.sha256()
+    for content in files.values():
+        digest.update(content)
+    label = f"{name}-{digest.hexdigest()[:12]}"
+    try:
+        return _unpack(files, cache_folder() / "pretrained", label)
+    except OSError:
+        return _unpack(files, _temporary_folder(), label)
+
+
+def resolve_model(name: str) -> str:
+    """The folder of a bundled name, unless a checkpoint of that name is at hand; anything else as it is."""
+    return pretrained(name) if name in bundled_names() and not any(Path(name).glob("*.json")) else name
+
+
+def english_vocabulary() -> Vocabulary:
+    tokenizer = Tokenizer.from_file(str(ENGLISH / "tokenizer.json"))
+    return Vocabulary(tokenizer, load_file(ENGLISH / "lexicon.safetensors"))
+
+
+def save_vocabulary(vocabulary: Vocabulary, folder: Path) -> None:
+    vocabulary.tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
+    write_bytes(folder / "lexicon.safetensors", save(vocabulary.tables))
+
+
+def _checkpoint_files(source: Path) -> dict[str, bytes]:
+    words = source if (source / "tokenizer.json").exists() else ENGLISH
+    tensors = {name: weight.astype(np.float32) for name, weight in load_file(source / "weights.safetensors").items()}
+    tensors |= {LEXICON_PREFIX + name: table for name, table in load_file(words / "lexicon.safetensors").items()}
+    return {name: (source / name).read_bytes() for name in ("config.json", "tokenizer_config.json", "README.md")} | {
+        "tokenizer.json": (words / "tokenizer.json").read_bytes(),
+        "model.safetensors": save(tensors, metadata={"format": "pt"}),
+        f"{STUB_MODULE}.py": STUB.encode(),
+    }
+
+
+def _unpack(files: dict[str, bytes], parent: Path, label: str) -> str:
+    """Processes that race write the same bytes. A folder that someone has changed is left alone for a new one."""
+    candidates = (parent / (f"{label}-{number}" if number else label) for number in itertools.count())
+    folder = next(
+        candidate
+        for candidate in candidates
+        if all(not (path := candidate / name).exists() or path.read_bytes() == data for name, data in files.items())
+    )
+    for name, data in files.items():
+        if not (folder / name).exists():
+            write_bytes(folder / name, data)
+    return str(folder)
+
+
+@cache
+def _temporary_folder() -> Path:
+    folder = Path(tempfile.mkdtemp(prefix="hf_mrc-"))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder

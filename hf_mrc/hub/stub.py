@@ -1,0 +1,35 @@
+"""The small file that lets a checkpoint load with `trust_remote_code=True` and no `import hf_mrc`."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any
+
+from hf_mrc.storage import write_text
+
+STUB_MODULE = "hf_mrc_classes"
+STUB = '''"""Points Transformers at the installed hf-mrc package, which holds this model's code."""
+
+import hf_mrc
+
+
+def __getattr__(name):
+    if name not in hf_mrc.__all__:
+        raise AttributeError(name)
+    return getattr(hf_mrc, name)
+'''
+
+
+def write_stub(folder: str | os.PathLike[str]) -> Path:
+    path = Path(folder) / f"{STUB_MODULE}.py"
+    write_text(path, STUB)
+    return path
+
+
+class KeepsItsStub:
+    """Stops Transformers from copying our source files into a checkpoint that was loaded through its stub."""
+
+    @classmethod
+    def register_for_auto_class(cls, auto_class: Any = None) -> None:
+        pass

@@ -1,0 +1,149 @@
+"""The fields that every reader's config has, and their validation."""
+
+from __future__ import annotations
+
+import inspect
+import math
+import os
+from collections.abc import Callable
+from typing import Any, ClassVar, NamedTuple
+
+from transformers import PretrainedConfig
+
+from hf_mrc.hub.stub import STUB_MODULE, KeepsItsStub, write_stub
+from hf_mrc.text.layout import FIRST_WORD, FORMAT_VERSION, PAD, SPELLING_BYTES, check_format
+
+
+class Rule(NamedTuple):
+    """What a field must be, in words and as a test."""
+
+    wording: str
+    holds: Callable[[Any], bool]
+
+
+def integer(low: int, high: float = math.inf) -> Rule:
+    wording = f"an integer of at least {low}" if high == math.inf else f"an integer from {low} to {high}"
+    return Rule(wording, lambda value: type(value) is int and low <= value <= high)
+
+
+def one_of(*choices: str) -> Rule:
+    return Rule(f"one of {', '.join(map(repr, choices))}", lambda value: value in choices)
+
+
+SIZE = integer(1)
+ODD = Rule("a positive odd integer", lambda value: SIZE.holds(value) and value % 2 == 1)
+SWITCH = Rule("true or false", lambda value: isinstance(value, bool))
+NUMBER = Rule("a finite number", lambda value: type(value) in (int, float) and math.isfinite(value))
+RATE = Rule("a number from 0 up to, but not including, 1", lambda value: NUMBER.holds(value) and 0 <= value < 1)
+
+
+class ReaderConfig(KeepsItsStub, PretrainedConfig):
+    """The fields shared by R-Net, FusionNet and QANet. An architecture's own config may give other defaults.
+
+    Args:
+        vocab_size: The number of token ids.
+        num_vectors: The number of rows of word vectors, counting row 0 for words without one.
+        vector_size: The width of a word vector.
+        vector_storage: `"quantized"` or `"float"` for frozen vectors, `"learned"` for trainable ones.
+        unknown_word_rate: The chance that a word loses its vector throughout a training batch.
+        word_projection_size: If not 0, a word's vector and characters are mapped linearly to this width.
+        use_characters: Encode each word's spelling.
+        char_embedding_size: The width of a byte's embedding.
+        char_hidden_size: The width of the character encoder, for each direction if it is recurrent.
+        max_word_bytes: How many bytes of a word the character encoder reads.
+        match_features: Tell a context word whether it is in the question, and its frequency in the context.
+        extra_features: Tell the words of both texts whether the other has them as written, in any case or by their
+            first four bytes, and whether they have a capital or begin with a digit.
+        max_answer_len: The pipeline's default limit on an answer, in words.
+        null_score_diff_threshold: "No answer" wins when its logits exceed the best span's by more than this.
+    """
+
+    reads_words = True
+    """Tells the pipeline that this model scores whole words."""
+    keys_to_ignore_at_inference = ["hidden_states", "attentions"]  # noqa: RUF012
+    rules: ClassVar[dict[str, Rule]] = {
+        "vocab_size": integer(FIRST_WORD),
+        "num_vectors": SIZE,
+        "vector_size": SIZE,
+        "vector_storage": one_of("quantized", "float", "learned"),
+        "unknown_word_rate": RATE,
+        "word_projection_size": integer(0),
+        "use_characters": SWITCH,
+        "char_embedding_size": SIZE,
+        "char_hidden_size": SIZE,
+        "max_word_bytes": integer(1, SPELLING_BYTES),
+        "match_features": SWITCH,
+        "extra_features": SWITCH,
+        "max_answer_len": SIZE,
+        "null_score_diff_threshold": NUMBER,
+    }
+
+    def __init__(
+        self,
+        vocab_size: int = 201_839,
+        num_vectors: int = 100_001,
+        vector_size: int = 300,
+        vector_storage: str = "quantized",
+        unknown_word_rate: float = 0.0,
+        word_projection_size: int = 0,
+        use_characters: bool = True,
+        char_embedding_size: int = 16,
+        char_hidden_size: int = 32,
+        max_word_bytes: int = 16,
+        match_features: bool = False,
+        extra_features: bool = False,
+        max_answer_len: int = 15,
+        null_score_diff_threshold: float = 0.0,
+        format_version: int = FORMAT_VERSION,
+        **kwargs: Any,
+    ) -> None:
+        check_format(format_version, "checkpoint")
+        self.vocab_size = vocab_size
+        self.num_vectors = num_vectors
+        self.vector_size = vector_size
+        self.vector_storage = vector_storage
+        self.unknown_word_rate = unknown_word_rate
+        self.word_projection_size = word_projection_size
+        self.use_characters = use_characters
+        self.char_embedding_size = char_embedding_size
+        self.char_hidden_size = char_hidden_size
+        self.max_word_bytes = max_word_bytes
+        self.match_features = match_features
+        self.extra_features = extra_features
+        self.max_answer_len = max_answer_len
+        self.null_score_diff_threshold = null_score_diff_threshold
+        self.format_version = format_version
+        kwargs.setdefault("pad_token_id", PAD)
+        kwargs.setdefault("auto_map", self._stub_classes())
+        super().__init__(**kwargs)
+        self.check()
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        own_init = inspect.getattr_static(cls, "__init__")
+        super().__init_subclass__(**kwargs)
+        # Transformers 5 makes each config a dataclass, whose methods would see none of our fields.
+        cls.__init__ = own_init  # type: ignore[method-assign]
+        cls.__eq__ = _same_fields  # type: ignore[method-assign]
+
+    def check(self) -> None:
+        """Raise `ValueError` for a bad field. Models call this too, since `from_pretrained` sets fields directly."""
+        for name, rule in self.rules.items():
+            if not rule.holds(getattr(self, name)):
+                raise ValueError(f"{type(self).__name__}: {name} must be {rule.wording}, not {getattr(self, name)!r}.")
+
+    def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> None:
+        self.auto_map = self._stub_classes()  # loading from the Hub may have put the repository's name in it
+        write_stub(save_directory)
+        super().save_pretrained(save_directory, *args, **kwargs)
+
+    @classmethod
+    def _stub_classes(cls) -> dict[str, str]:
+        name = cls.__name__.removesuffix("Config")
+        return {f"Auto{auto}": f"{STUB_MODULE}.{name}{own}" for auto, own in _AUTO_CLASSES.items()}
+
+
+_AUTO_CLASSES = {"Config": "Config", "Model": "Model", "ModelForQuestionAnswering": "ForQuestionAnswering"}
+
+
+def _same_fields(config: Any, other: Any) -> bool:
+    return type(config) is type(other) and all(getattr(config, name) == getattr(other, name) for name in config.rules)

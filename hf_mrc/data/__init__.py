@@ -1,0 +1,1 @@
+"""Question-answering files in, checked examples out; and the metrics."""

@@ -1,0 +1,23 @@
+"""Training on the stock Trainer. `examples/run_qa.py` shows how these pieces fit."""
+
+from hf_mrc.training.arguments import DataArguments, ModelArguments, RecipeArguments, parse_arguments
+from hf_mrc.training.averaging import MovingAverageCallback
+from hf_mrc.training.checkpoints import choose_checkpoint
+from hf_mrc.training.muon import Muon
+from hf_mrc.training.preparation import load_model, prepare_data
+from hf_mrc.training.process import tune_process
+from hf_mrc.training.trainer import QuestionAnsweringTrainer
+
+__all__ = [
+    "DataArguments",
+    "ModelArguments",
+    "MovingAverageCallback",
+    "Muon",
+    "QuestionAnsweringTrainer",
+    "RecipeArguments",
+    "choose_checkpoint",
+    "load_model",
+    "parse_arguments",
+    "prepare_data",
+    "tune_process",
+]

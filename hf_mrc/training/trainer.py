@@ -1,0 +1,182 @@
+"""The stock Trainer, taught to score spans and to follow a recipe."""
+
+from __future__ import annotations
+
+import math
+import time
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.utils.data import DataLoader
+from transformers import Trainer, TrainerState, get_scheduler, get_wsd_schedule
+from transformers.trainer_utils import TrainOutput
+
+from hf_mrc.storage import move_files, write_text
+from hf_mrc.training.arguments import RecipeArguments
+from hf_mrc.training.averaging import MovingAverageCallback
+from hf_mrc.training.checkpoints import STATE, remove_old_run
+from hf_mrc.training.curriculum import Curriculum
+from hf_mrc.training.distillation import TEACHER_INPUTS, distillation_loss
+from hf_mrc.training.evaluation import QuestionSet
+from hf_mrc.training.muon import Muon
+from hf_mrc.training.summary import run_card
+
+
+class QuestionAnsweringTrainer(Trainer):
+    """Takes `RecipeArguments` and the data sets of `prepare_data`, and its `sources` for the model card.
+
+    Each evaluation reports exact match and F1, and writes its predictions to the output folder. Each log entry has
+    `cpu_minutes`: this process's time in training so far, across resumes and without evaluations.
+    """
+
+    args: RecipeArguments
+
+    def __init__(
+        self, model: Any, args: RecipeArguments, *, sources: dict[str, str] | None = None, **kwargs: Any
+    ) -> None:
+        self.sources = sources or {}
+        args.remove_unused_columns = args.eval_do_concat_batches = False
+        if args.ddp_broadcast_buffers is None and getattr(model.config, "reads_words", False):
+            args.ddp_broadcast_buffers = False  # a reader's buffers are large and never change
+        if args.device.type == "cpu":
+            args.dataloader_pin_memory = False
+        super().__init__(model, args, **kwargs)
+        self.model_accepts_loss_kwargs = False
+        self._average = MovingAverageCallback(args.ema_decay) if args.ema_decay else None
+        for callback in (self._average, self.train_dataset):
+            if isinstance(callback, MovingAverageCallback | Curriculum):
+                self.add_callback(callback)
+        self._clock_start: float | None = None
+
+    def train(self, resume_from_checkpoint: str | None = None, **kwargs: Any) -> Any:  # type: ignore[override]
+        minutes = 0.0
+        if resume_from_checkpoint:
+            state = TrainerState.load_from_json(str(Path(resume_from_checkpoint) / STATE))
+            minutes = max((entry.get("cpu_minutes", 0.0) for entry in state.log_history), default=0.0)
+            if state.global_step >= max(state.max_steps, self._planned_steps()):  # the Trainer would take one more step
+                self.state = state
+                best = self.args.load_best_model_at_end and state.best_model_checkpoint
+                self._load_from_checkpoint(best or resume_from_checkpoint)
+                return TrainOutput(state.global_step, math.nan, {"cpu_minutes": minutes})
+        elif self.args.overwrite_output_dir and self.args.should_save:
+            remove_old_run(Path(self.args.output_dir or "."))
+        if self._average:
+            self._average.resume_from = Path(resume_from_checkpoint) if resume_from_checkpoint else None
+        self._clock_start = time.process_time() - 60 * minutes
+        try:
+            return super().train(resume_from_checkpoint, **kwargs)
+        finally:
+            self._clock_start = None
+
+    def _planned_steps(self) -> int:
+        steps_an_epoch = math.ceil(len(self.get_train_dataloader()) / self.args.gradient_accumulation_steps)
+        return (
+            self.args.max_steps if self.args.max_steps > 0 else math.ceil(self.args.num_train_epochs * steps_an_epoch)
+        )
+
+    def get_train_dataloader(self) -> Any:
+        if not isinstance(self.train_dataset, Curriculum):
+            return super().get_train_dataloader()
+        loader = DataLoader(
+            self.train_dataset,
+            batch_size=self.args.train_batch_size,
+            collate_fn=self.data_collator,
+            num_workers=self.args.dataloader_num_workers,
+            pin_memory=self.args.dataloader_pin_memory,
+        )
+        return self.accelerator.prepare(loader)
+
+    def create_optimizer(self, *args: Any, **kwargs: Any) -> Any:
+        recipe, model = self.args, self.model
+        if self.optimizer is None and recipe.optimizer and model is not None:
+            common: dict[str, Any] = {"lr": recipe.learning_rate, "weight_decay": recipe.weight_decay}
+            common["eps"], betas = recipe.adam_epsilon, (recipe.adam_beta1, recipe.adam_beta2)
+            if recipe.optimizer == "muon":
+                self.optimizer = Muon(model, betas=betas, **common)
+            elif recipe.optimizer == "adadelta":
+                self.optimizer = torch.optim.Adadelta(model.parameters(), rho=0.95, **common)
+            else:  # for these two, weight decay is the papers' L2 penalty
+                kind = torch.optim.Adam if recipe.optimizer == "adam" else torch.optim.Adamax
+                self.optimizer = kind(model.parameters(), betas=betas, **common)
+        return super().create_optimizer(*args, **kwargs)
+
+    def create_scheduler(self, num_training_steps: int, optimizer: Any = None) -> Any:
+        recipe, steps = self.args, num_training_steps
+        if self.lr_scheduler is None and (recipe.decay_ratio or recipe.warmup_ratio):
+            optimizer = optimizer or self.optimizer
+            warmup = recipe.get_warmup_steps(steps) or math.ceil(recipe.warmup_ratio * steps)
+            if recipe.decay_ratio:
+                decay = min(round(recipe.decay_ratio * steps), steps - warmup)
+                self.lr_scheduler = get_wsd_schedule(optimizer, warmup, decay, steps, decay_type="linear")
+            else:
+                options: Any = recipe.lr_scheduler_kwargs
+                self.lr_scheduler = get_scheduler(recipe.lr_scheduler_type, optimizer, warmup, steps, options)
+            self._created_lr_scheduler = True
+        return super().create_scheduler(steps, optimizer)
+
+    def compute_loss(self, model: Any, inputs: dict[str, Any], return_outputs: bool = False, **kwargs: Any) -> Any:  # type: ignore[override]
+        if "teacher_share" not in inputs:
+            return super().compute_loss(model, inputs, return_outputs)
+        targets = (*TEACHER_INPUTS, "start_positions", "end_positions")
+        outputs = model(**{name: value for name, value in inputs.items() if name not in targets})
+        loss = distillation_loss(outputs, inputs, self.args.teacher_temperature)
+        return (loss, outputs) if return_outputs else loss
+
+    def training_step(self, *args: Any, **kwargs: Any) -> Tensor:
+        loss = super().training_step(*args, **kwargs)
+        if not self.accelerator.reduce(loss.detach()).isfinite():  # summed, so that every process stops
+            raise self._diverged("The loss is")
+        return loss
+
+    def evaluation_loop(self, dataloader: Any, description: str, *args: Any, **kwargs: Any) -> Any:
+        questions, started = dataloader.dataset, time.process_time()
+        if not isinstance(questions, QuestionSet):
+            return super().evaluation_loop(dataloader, description, *args, **kwargs)
+        kwargs["prediction_loss_only"] = False
+        output: Any = super().evaluation_loop(dataloader, description, *args, **kwargs)
+        logits = [pair for batch in output.predictions for pair in zip(*batch[:2], strict=True)]
+        predictions = questions.decode(logits, self.accelerator.unwrap_model(self.model).config)
+        prefix = kwargs.get("metric_key_prefix", "eval")
+        output.metrics.update({f"{prefix}_{name}": value for name, value in predictions.metrics.items()})
+        if self.args.should_save:
+            predictions.save(Path(self.args.output_dir or "."), prefix)
+        if self._clock_start is not None:
+            self._clock_start += time.process_time() - started
+        return output
+
+    def log(self, logs: dict[str, float], *args: Any, **kwargs: Any) -> None:
+        if self._clock_start is not None:
+            logs["cpu_minutes"] = round((time.process_time() - self._clock_start) / 60, 2)
+        super().log(logs, *args, **kwargs)
+
+    def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
+        if not all(weight.isfinite().all() for weight in self.accelerator.unwrap_model(self.model).parameters()):
+            raise self._diverged("The weights are")
+        folder = Path(output_dir or self.args.output_dir or ".")
+        if _internal_call and output_dir:  # a checkpoint, which counts only once its state has been written
+            if self._average and self.args.should_save:
+                self._average.save(folder)
+            super().save_model(output_dir, _internal_call=True)
+            return
+        draft = folder / "_saving"
+        super().save_model(str(draft), _internal_call=True)
+        if self.args.should_save:
+            move_files(draft, folder)
+            draft.rmdir()
+
+    def create_model_card(self, *args: Any, **kwargs: Any) -> None:
+        if self.is_world_process_zero():
+            card = run_card(self.accelerator.unwrap_model(self.model), self.args, self.state, self.sources)
+            write_text(Path(self.args.output_dir or ".") / "README.md", str(card))
+
+    def _save_rng_state(self, output_dir: str) -> None:
+        super()._save_rng_state(output_dir)
+        self.accelerator.wait_for_everyone()  # the file that marks a checkpoint as whole must come after everyone's
+
+    def _diverged(self, what: str) -> FloatingPointError:
+        return FloatingPointError(
+            f"{what} not finite after step {self.state.global_step}, so training has stopped. The checkpoints that "
+            "were saved are sound. Lower --learning_rate, or turn off --fp16."
+        )

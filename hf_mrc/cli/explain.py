@@ -1,0 +1,27 @@
+"""Write a web page that shows how a reader found its answer."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from hf_mrc.cli import common
+from hf_mrc.cli.documents import add_document_arguments, read_documents
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--question", "-q", required=True, help="the question")
+    add_document_arguments(parser, several=False)
+    parser.add_argument("--output", "-o", type=Path, required=True, metavar="PAGE", help="the HTML file to write")
+    common.add_model_argument(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    files = [args.files] if args.files else []
+    common.check_output(args.output, *map(Path, files))
+    (document,) = read_documents(args.context, files)
+    common.quiet_transformers()
+    from hf_mrc.explaining.page import explain
+
+    explain(args.question, document.text, args.model).save(args.output)
+    common.note(f"Wrote {args.output}. Open it in a browser.")

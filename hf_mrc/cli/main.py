@@ -1,0 +1,56 @@
+"""Parsing the command, and turning a mistake into one line."""
+
+from __future__ import annotations
+
+import argparse
+import io
+import os
+import sys
+import warnings
+from typing import Any, NoReturn
+
+from hf_mrc import __version__
+from hf_mrc.cli import answer, evaluate, explain, export, init, predict
+from hf_mrc.cli.common import note
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        note(f"error: {message}. See `{self.prog} --help`.")
+        raise SystemExit(2)
+
+
+def main(argv: list[str] | None = None) -> int:
+    parser = _Parser(prog="hf-mrc", description="Answer questions from text with small, fast readers.")
+    parser.add_argument("--version", action="version", version=f"hf-mrc {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for module in (answer, predict, evaluate, explain, export, init):
+        name, summary = module.__name__.rpartition(".")[2], module.__doc__
+        command = commands.add_parser(name, help=summary, description=summary)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    args = parser.parse_args(argv)
+
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            args.run(args)
+            sys.stdout.flush()
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except KeyboardInterrupt:
+        return 130
+    except (ValueError, OSError, ImportError) as error:
+        if isinstance(error, OSError) and error.strerror:
+            note(f"error: {error.filename or 'a file'}: {error.strerror}. Check the path and its permissions.")
+        else:
+            note(f"error: {error}")
+        return 1
+    return 0
+
+
+def _show_warning(message: Warning | str, *args: Any, **kwargs: Any) -> None:
+    note(f"warning: {message}")

@@ -1,0 +1,1 @@
+"""A page that shows what a reader did with a question."""

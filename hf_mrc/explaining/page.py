@@ -1,0 +1,89 @@
+"""One self-contained HTML page about one question."""
+
+from __future__ import annotations
+
+import html
+import json
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from string import Template
+from typing import Any
+
+import numpy as np
+
+from hf_mrc.answering.calls import Options, check_pair
+from hf_mrc.answering.decoding import Answer
+from hf_mrc.answering.pipeline import QuestionAnsweringPipeline
+from hf_mrc.answering.windows import DEFAULT_QUESTION_LEN, Window
+from hf_mrc.explaining.inner import look_inside
+from hf_mrc.hub.bundle import default_reader
+from hf_mrc.hub.loading import load_checkpoint
+from hf_mrc.storage import write_text
+
+_ANSWERS = 5
+_HERE = Path(__file__).parent
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """A page, which a notebook displays, and the answers on it, best first."""
+
+    answers: list[Answer]
+    html: str = field(repr=False)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        write_text(path, self.html)
+
+    def _repr_html_(self) -> str:
+        page = html.escape(self.html)
+        return f'<iframe sandbox="allow-scripts" srcdoc="{page}" style="width:100%;height:640px;border:0"></iframe>'
+
+
+def explain(question: str, context: str, model: Any = None) -> Explanation:
+    """Show a reader's answer, its runners-up and its attention.
+
+    Args:
+        question: The question.
+        context: The passage. Of a long one, the windows that gave the best answers are shown in detail.
+        model: A bundled name, a folder, a Hub id or a pipeline; by default, the best bundled reader.
+    """
+    check_pair(question, context)
+    if hasattr(model, "tokenizer"):
+        network, tokenizer = model.model, model.tokenizer
+    else:
+        network, tokenizer = load_checkpoint(model or default_reader([context]))
+    if not getattr(network.config, "reads_words", False):
+        raise ValueError(f"Only R-Net, FusionNet and QANet can be explained, not {network.config.model_type}.")
+
+    engine = QuestionAnsweringPipeline(network, tokenizer, device=network.device).engine
+    options = Options(top_k=_ANSWERS, batch_size=8)
+    (decoder,) = engine.read([(question, context)], options)
+    answers = engine.answers(decoder, options)
+    if not answers[0]["answer"]:
+        raise ValueError("The context has no words to explain. Give some text to read.")
+    sources = [decoder.source_of(answer) for answer in answers]
+    windows: dict[tuple[int, int], Window] = {window.characters: window for window in sources}
+
+    asked = engine.cutter.tokenize(question)[:DEFAULT_QUESTION_LEN]
+    firsts = np.flatnonzero(asked.begins_word)
+    lasts = np.append(firsts[1:], len(asked)) - 1
+    data = {
+        "context": context,
+        "question": [question[start:end] for start, end in zip(asked.starts[firsts], asked.ends[lasts], strict=True)],
+        "answers": [
+            {**answer, "window": list(windows).index(window.characters)}
+            for answer, window in zip(answers, sources, strict=True)
+        ],
+        "windows": [look_inside(network, engine.cutter, window, context) for window in windows.values()],
+    }
+    page = Template((_HERE / "page.html").read_text("utf-8")).substitute(
+        style=(_HERE / "page.css").read_text("utf-8"),
+        script=(_HERE / "page.js").read_text("utf-8"),
+        question=html.escape(question),
+        answer=html.escape(answers[0]["answer"]),
+        model=type(network).__name__.removesuffix("ForQuestionAnswering"),
+        no_answer=f"{decoder.null_score:.1%}",
+        data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),  # so that no text can end the script
+    )
+    return Explanation(answers, page)

@@ -1,0 +1,139 @@
+"""Exporting a model with its tokenizer, and checking the export against PyTorch before it takes its name."""
+
+from __future__ import annotations
+
+import importlib.util
+import json
+import logging
+import os
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from hf_mrc.answering.decoding import window_probabilities
+from hf_mrc.answering.engine import DEFAULT_ANSWER_LEN
+from hf_mrc.answering.onnx_reader import EXPORT_VERSION, MODEL_FILE, SETTINGS_FILE, open_session
+from hf_mrc.answering.pytorch import run_model
+from hf_mrc.answering.windows import Window, WindowCutter
+from hf_mrc.exporting.rewriting import for_export
+from hf_mrc.storage import new_folder, write_text
+
+_OPSET = 17
+_OUTPUTS = ["start_logits", "end_logits"]
+_THINNEST_INT8 = 8  # thinner matrices, such as those that give the logits, cost little and stay exact
+_TOLERANCE = 1e-3
+_INT8_TOLERANCE = 0.25  # of the probability mass, on average: rounding moves a little, and a fault moves most
+
+_TEXT = (
+    "The ferry to Hiiumaa left Rohuküla at 6:30, and Captain Zyxwell's crew of 14 reached Heltermaa by eight. 船很快。"
+)
+_TRACED = [("Who sailed?", _TEXT), ("When did the ferry leave Rohuküla?", _TEXT[:60])]
+_CHECKED = [
+    [("Where?", "Tartu")],
+    [("How many people were in Zyxwell's crew?", _TEXT * 3)],
+    [("Who?", _TEXT[30:]), ("Where did the ferry go on that cold morning?", _TEXT * 2), ("When?", _TEXT[:41])],
+]
+
+
+class _Logits(nn.Module):
+    """The model with plain tensors in and out."""
+
+    def __init__(self, model: nn.Module, names: list[str]) -> None:
+        super().__init__()
+        self.model, self.names = model, names
+
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
+        output = self.model(**dict(zip(self.names, inputs, strict=True)), return_dict=True)
+        return output.start_logits, output.end_logits
+
+
+def export(model: Any, tokenizer: Any, folder: str | os.PathLike[str], *, int8: bool = False) -> None:
+    """Write `model.onnx`, `tokenizer.json` and `export.json` into a new folder, or nothing if the check fails."""
+    if not all(map(importlib.util.find_spec, ("onnx", "onnxruntime"))):
+        raise ImportError("Exporting needs onnx and onnxruntime. Install hf-mrc with its `onnx` extra.")
+    cutter, config = WindowCutter.for_model(model, tokenizer), model.eval().config
+    answers = {
+        "max_answer_len": getattr(config, "max_answer_len", DEFAULT_ANSWER_LEN),
+        "null_score_diff_threshold": getattr(config, "null_score_diff_threshold", 0.0),
+    }
+    settings = {"format_version": EXPORT_VERSION, "model_type": config.model_type, "int8": int8}
+    with new_folder(folder) as draft:
+        path = draft / MODEL_FILE
+        _trace(for_export(model), _batch(cutter, _TRACED)[1], path)
+        _check(model, cutter, path, int8=False)
+        if int8:
+            _quantize(path)
+            _check(model, cutter, path, int8=True)
+        plain = type(cutter.tokenizer).from_str(tokenizer.backend_tokenizer.to_str())
+        plain.no_padding()
+        plain.no_truncation()
+        plain.save(str(draft / "tokenizer.json"), pretty=False)
+        write_text(
+            draft / SETTINGS_FILE, json.dumps(settings | {"windows": cutter.settings, "answers": answers}, indent=2)
+        )
+
+
+def _batch(cutter: WindowCutter, pairs: list[tuple[str, str]]) -> tuple[list[Window], dict[str, Any]]:
+    windows = [next(cutter.cut(*pair)) for pair in pairs]
+    inputs = cutter.pad([cutter.inputs(window, context) for window, (_, context) in zip(windows, pairs, strict=True)])
+    return windows, {"input_ids": inputs["input_ids"]} | inputs
+
+
+def _trace(model: nn.Module, inputs: dict[str, Any], path: Path) -> None:
+    names = list(inputs)
+    with warnings.catch_warnings(), torch.no_grad():
+        warnings.simplefilter("ignore")  # the tracer's general cautions; `_check` finds out whether they apply
+        torch.onnx.export(
+            _Logits(model, names).eval(),
+            tuple(torch.from_numpy(array) for array in inputs.values()),
+            str(path),
+            input_names=names,
+            output_names=_OUTPUTS,
+            dynamic_axes={name: {0: "batch", 1: "tokens"} for name in names + _OUTPUTS},
+            opset_version=_OPSET,
+            dynamo=False,  # the newer exporter unrolls recurrent layers at a fixed length
+        )
+
+
+def _quantize(path: Path) -> None:
+    import onnx
+    from onnxruntime.quantization import quantize_dynamic
+
+    graph = onnx.load(path).graph
+    matrices = {each.name for each in graph.initializer if len(each.dims) == 2 and min(each.dims) >= _THINNEST_INT8}
+    chosen = [
+        node.name
+        for node in graph.node
+        if node.op_type == "LSTM" or (node.op_type == "MatMul" and node.input[1] in matrices)
+    ]
+    disabled = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        # Seven bits, because x86 processors without VNNI overflow when they multiply full bytes.
+        quantize_dynamic(path, path, ["MatMul", "LSTM"], nodes_to_quantize=chosen, per_channel=True, reduce_range=True)
+    finally:
+        logging.disable(disabled)
+
+
+def _check(model: Any, cutter: WindowCutter, path: Path, *, int8: bool) -> None:
+    session, gaps = open_session(path), []
+    for pairs in _CHECKED:
+        windows, inputs = _batch(cutter, pairs)
+        try:
+            exported = session.run(None, inputs)
+        except Exception as error:  # ONNX Runtime's errors share no narrower base
+            raise ValueError(f"The export does not run at other shapes, so nothing was written: {error}") from error
+        expected = run_model(model, inputs)
+        for row, window in enumerate(windows):
+            ours, theirs = (window_probabilities(window, start[row], end[row]) for start, end in (exported, expected))
+            gaps.append(np.abs(ours - theirs).sum(axis=1).max() / 2)
+    gap, allowed = (np.mean(gaps), _INT8_TOLERANCE) if int8 else (np.max(gaps), _TOLERANCE)
+    if gap > allowed:
+        advice = "Export without --int8." if int8 else "Report this with your versions of torch and onnxruntime."
+        raise ValueError(
+            f"The export's probabilities differ from PyTorch's by {gap:.3g}, so nothing was written. {advice}"
+        )

@@ -1,0 +1,109 @@
+"""Put a trained reader into the package: half-precision weights, and a card with scores measured on those weights.
+
+    python scripts/bundle_reader.py runs/fusionnet fusionnet examples/recipes/fusionnet-full.json \
+        "SQuAD 1.1 dev=dev-v1.1.json"
+
+Every version of the weights stays in git history, so do this rarely.
+"""
+
+import argparse
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load_file, save
+from tokenizers import Tokenizer
+from transformers import TrainerState
+
+import hf_mrc
+from hf_mrc.data.examples import ExampleReader
+from hf_mrc.data.scoring import score
+from hf_mrc.hub.bundle import BUNDLED, CHINESE_READER, LEXICON_PREFIX, english_vocabulary, save_vocabulary
+from hf_mrc.hub.cards import GLOVE_CREDIT, Card
+from hf_mrc.hub.loading import load_checkpoint
+from hf_mrc.storage import write_bytes, write_text
+from hf_mrc.text.vocabulary import Vocabulary
+from hf_mrc.training import parse_arguments
+from hf_mrc.training.summary import training_facts
+
+LICENCE = "The weights are under the Apache License 2.0."
+ENGLISH_FACTS = {
+    "language": "en",
+    "dataset": "rajpurkar/squad",
+    "data": "SQuAD 1.1, training set",
+    "credit": "SQuAD (Rajpurkar et al. 2016) was written by crowdworkers on Wikipedia articles; CC BY-SA 4.0.",
+    "vectors": GLOVE_CREDIT,
+    "limit": "It reads English, and learned from Wikipedia paragraphs and questions that were written about them.",
+}
+CHINESE_FACTS = {
+    "language": "zh",
+    "dataset": "hfl/cmrc2018",
+    "data": "CMRC 2018, training set",
+    "credit": "CMRC 2018 (Cui et al. 2019) was labelled by its annotators on Wikipedia text. It is under CC BY-SA 4.0.",
+    "vectors": "The word vectors are reduced from those of `google-bert/bert-base-multilingual-cased` (Apache-2.0).",
+    "limit": "It reads Chinese, and learned from only 10,142 questions on Wikipedia paragraphs. F1 counts characters.",
+}
+TEACHER_CREDIT = "The teacher, `deepset/tinyroberta-squad2`, is deepset's, under CC BY 4.0."
+
+
+def copy_weights(run: Path, target: Path) -> None:
+    tensors = load_file(run / "model.safetensors")
+    tables = {
+        name.removeprefix(LEXICON_PREFIX): tensors.pop(name)
+        for name in list(tensors)
+        if name.startswith(LEXICON_PREFIX)
+    }
+    target.mkdir(exist_ok=True)
+    english = english_vocabulary().tables
+    if tables.keys() != english.keys() or not all(np.array_equal(tables[name], english[name]) for name in tables):
+        if target.name != CHINESE_READER:
+            raise SystemExit(f"{run} was not trained with the bundled English vocabulary.")
+        save_vocabulary(Vocabulary(Tokenizer.from_file(str(run / "tokenizer.json")), tables), target)
+    write_bytes(target / "weights.safetensors", save({name: each.astype(np.float16) for name, each in tensors.items()}))
+    shutil.copy(run / "config.json", target)
+    settings = json.loads((run / "tokenizer_config.json").read_bytes())
+    kept = {name: value for name, value in settings.items() if name not in ("is_local", "local_files_only")}
+    write_text(target / "tokenizer_config.json", json.dumps(kept, indent=2) + "\n")
+    (target / "README.md").touch()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("run", type=Path, help="run_qa.py's output folder")
+    parser.add_argument("name", help="the name for hf_mrc.pretrained")
+    parser.add_argument("recipe", help="the recipe that the run followed")
+    parser.add_argument("data", nargs="+", metavar="LABEL=FILE", help="files to score")
+    args = parser.parse_args()
+    copy_weights(args.run, BUNDLED / args.name)
+
+    model, tokenizer = load_checkpoint(hf_mrc.pretrained(args.name))
+    reader, results = hf_mrc.QuestionAnsweringPipeline(model, tokenizer, batch_size=16), {}
+    for label, file in (each.split("=", 1) for each in args.data):
+        examples = list(ExampleReader(file, "score"))
+        references = {example.id: example.answers for example in examples}
+        found = reader(
+            [(each.question, each.context) for each in examples], handle_impossible_answer=not all(references.values())
+        )
+        results[label] = score({key: each["answer"] for key, each in zip(references, found, strict=True)}, references)
+        print(label, results[label], flush=True)
+
+    facts = CHINESE_FACTS if args.name == CHINESE_READER else ENGLISH_FACTS
+    recipe = parse_arguments([args.recipe, "--output_dir", str(args.run)])[2]
+    state = TrainerState.load_from_json(str(args.run / "trainer_state.json"))
+    card = Card(
+        args.name,
+        model.config,
+        model.num_parameters(),
+        {"Recipe": args.recipe} | training_facts(recipe, state, {"Data": facts["data"]}),
+        results,
+        {"license": "apache-2.0", "language": facts["language"], "datasets": [facts["dataset"]]},
+        credit=[LICENCE, facts["credit"], facts["vectors"], *([TEACHER_CREDIT] if recipe.teacher else [])],
+        limits=[facts["limit"]],
+        source=f'hf_mrc.pretrained("{args.name}")',
+    )
+    write_text(BUNDLED / args.name / "README.md", str(card))
+
+
+if __name__ == "__main__":
+    main()

@@ -65,6 +65,12 @@ def read_call(args: tuple[Any, ...], kwargs: dict[str, Any], defaults: Options) 
     return (_pair(item, f" of item {place}") for place, item in enumerate(items)), options
 
 
+def is_table(args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+    """Whether the inputs are a data set or its columns, whose result is a list even if they have one row."""
+    inputs = (*args, *(kwargs[name] for name in _INPUT_NAMES if name in kwargs))
+    return not all(type(each) in (list, tuple) or _is_single(each) for each in inputs)
+
+
 def _items(args: tuple[Any, ...], named: dict[str, Any]) -> Iterable[Any]:
     if not args and named.keys() == {"question", "context"}:
         return _zipped(named["question"], named["context"])

@@ -9,7 +9,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from hf_mrc.answering.calls import Options, Pair, read_call
+from hf_mrc.answering.calls import Options, Pair, is_table, read_call
 from hf_mrc.answering.decoding import Answer, Floats, SpanDecoder
 from hf_mrc.answering.windows import Window, WindowCutter
 
@@ -32,7 +32,7 @@ class Engine:
         results = (self.result(decoder, options) for decoder in self.read(pairs, options))
         if not isinstance(pairs, list):
             return results
-        return next(results) if len(pairs) == 1 else list(results)
+        return next(results) if len(pairs) == 1 and not is_table(args, kwargs) else list(results)
 
     def read(
         self, pairs: Iterable[Pair], options: Options, on_window: Callable[[Window], object] | None = None

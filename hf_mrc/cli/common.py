@@ -64,10 +64,11 @@ def choose_model(name: str | None, contexts: Iterable[str]) -> str:
 
 def quiet_transformers() -> None:
     """Keep Transformers' progress bars and advice off the terminal; our errors say what matters."""
-    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
-    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    from huggingface_hub import logging as hub_logging
     from transformers.utils import logging
 
+    hub_logging.set_verbosity_error()
+    logging.set_verbosity_error()
     logging.disable_progress_bar()
 
 

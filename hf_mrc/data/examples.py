@@ -9,6 +9,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -187,6 +188,7 @@ def _offset(value: Any) -> int | None:
         text = re.sub(r"\D", "", text)
     if text.lower() in ("", "nan", "none", "null", "na", "n/a", "-"):
         return None
-    if not (whole := re.fullmatch(r"([-+]?\d+)([.,]0*)?", text)):
-        raise _BadRowError(f"its answer_start should be a whole number, but is {text!r:.40}")
-    return int(whole[1]) if int(whole[1]) >= 0 else None
+    with suppress(ValueError):
+        if (number := float(text.replace(",", "."))).is_integer():
+            return int(number) if number >= 0 else None
+    raise _BadRowError(f"its answer_start should be a whole number, but is {text!r:.40}")

@@ -131,9 +131,12 @@ def _table(path: Path, text: IO[str]) -> Iterator[Record]:
         if len(places) > 1:
             raise ValueError(f"{path}, line {skipped}: there are {len(places)} columns for the {ours}. Keep one.")
 
+    spaced = all(name.startswith(" ") for name in header[1:])  # typed by hand, with a space after each delimiter
+
     def rows(quoting: Any) -> Iterator[tuple[int, list[str]]]:
         text.seek(0)
-        reader = csv.reader(islice(text, skipped, None), delimiter=delimiter, quoting=quoting, strict=True)
+        lines = islice(text, skipped, None)
+        reader = csv.reader(lines, delimiter=delimiter, quoting=quoting, strict=True, skipinitialspace=spaced)
         line = skipped + 1
         try:
             for cells in reader:
@@ -171,6 +174,6 @@ def _find_header(path: Path, text: IO[str]) -> tuple[int, str, list[str]]:
             if {"question", "context"} <= _columns(tuple(cells)).keys():
                 return number, delimiter, cells
     raise ValueError(
-        f"{path} is not JSON or Parquet, and has no header line with the columns question and context. "
-        "Add a header such as: question,context,answer"
+        f"{path} has no header line with the columns question and context, and does not begin as JSON does, with "
+        "{ or [. Add a header such as question,context,answer or remove what stands before the JSON."
     )

@@ -77,7 +77,7 @@ def _encoding(raw: IO[bytes], name: str) -> str:
     best = guesses.best()
     if best is None or "\0" in str(best):
         raise ValueError(
-            f"{name} is not a text file. Save it as UTF-8 text (from a spreadsheet, as CSV) and try again."
+            f"{name} is not a text file: it has binary data or NUL bytes. Save it as UTF-8 text (from Excel, as CSV)."
         )
     if best.encoding.startswith(("utf_16", "utf_32")):
         return best.encoding

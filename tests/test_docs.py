@@ -1,0 +1,53 @@
+"""The manual's samples run, its links lead somewhere, and it names every config field."""
+
+import re
+import shlex
+
+import pytest
+from helpers import ROOT, every_architecture
+
+from hf_mrc.cli.main import main
+from hf_mrc.hub.architectures import ARCHITECTURES
+
+PAGES = sorted([*ROOT.glob("README*.md"), *(ROOT / "docs").glob("*.md")])
+
+
+def blocks(language):
+    pattern = re.compile(rf"^```{language}\n(.*?)^```", re.DOTALL | re.MULTILINE)
+    return [
+        pytest.param(code, id=f"{page.name}-{number}")
+        for page in PAGES
+        for number, code in enumerate(pattern.findall(page.read_text("utf-8")))
+    ]
+
+
+@pytest.mark.parametrize("code", blocks("python"))
+def test_a_sample_prints_what_its_comments_say(code, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(code, {"__name__": __name__})
+    expected = re.findall(r"^print\(.*\)  # (.*)$", code, re.MULTILINE)
+    assert expected
+    assert capsys.readouterr().out.splitlines() == expected
+
+
+@pytest.mark.parametrize("session", blocks("console"))
+def test_a_shown_command_prints_what_follows_it(session, capsys):
+    command, *expected = session.replace("\\\n", "").splitlines()
+    assert main(shlex.split(command.removeprefix("$ hf-mrc"))) == 0
+    assert capsys.readouterr().out.splitlines() == expected
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / (path or page.name)
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)$", target.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+@every_architecture
+def test_every_config_field_is_described(architecture):
+    text = "".join((ROOT / "docs" / f"{name}.md").read_text("utf-8") for name in (architecture, "readers"))
+    assert [name for name in ARCHITECTURES[architecture].config.rules if f"`{name}`" not in text] == []

@@ -1,0 +1,333 @@
+"""Each layer against a slow, literal transcription of its equations, one word at a time, in float64."""
+
+import math
+
+import pytest
+import torch
+from helpers import C, F, Q, tiny_reader
+from torch import cat, nn, relu, sigmoid, stack, tanh
+from torch.testing import assert_close
+
+from hf_mrc import FusionNetConfig, QANetConfig, RNetConfig
+from hf_mrc.fusionnet import modeling_fusionnet as fusionnet
+from hf_mrc.fusionnet.configuration_fusionnet import FUSIONS, SCORE_FUNCTIONS
+from hf_mrc.qanet import modeling_qanet as qanet
+from hf_mrc.reader import layers
+from hf_mrc.reader.modeling import Reading, Trace
+from hf_mrc.rnet import modeling_rnet as rnet
+
+LENGTHS, QUESTION_LENGTHS = (5, 3), (2, 4)
+
+
+def same(actual, expected):
+    assert_close(actual, expected, atol=1e-10, rtol=1e-10)
+
+
+def ready(module):
+    torch.manual_seed(1)
+    for weight in module.parameters():
+        nn.init.normal_(weight, std=0.5)
+    return module.double().eval()
+
+
+def texts(lengths, width):
+    """A batch whose padding holds large values, and its mask."""
+    mask = torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]
+    return torch.randn(*mask.shape, width, dtype=torch.float64) + 9 * ~mask[..., None], mask
+
+
+def rows():
+    return list(enumerate(zip(LENGTHS, QUESTION_LENGTHS, strict=True)))
+
+
+def softmax(scores):
+    powers = stack([score.exp() for score in scores])
+    return powers / powers.sum()
+
+
+def mean(weights, values):
+    return sum(weight * value for weight, value in zip(weights, values, strict=True))
+
+
+def gru_step(weights, state, x):
+    w_ih, w_hh, b_ih, b_hh = weights
+    (xr, xz, xn), (hr, hz, hn) = (w_ih @ x + b_ih).chunk(3), (w_hh @ state + b_hh).chunk(3)
+    update = sigmoid(xz + hz)
+    return (1 - update) * tanh(xn + sigmoid(xr + hr) * hn) + update * state
+
+
+def birnn(layer, words):
+    x = stack(list(words))
+    return cat([layer.ahead(x)[0], layer.back(x.flip(0))[0].flip(0)], dim=1)
+
+
+@pytest.mark.parametrize("kind", [nn.GRU, nn.LSTM])
+def test_birnn_and_its_gradients_match_pytorch_on_unpadded_texts(kind):
+    layer = ready(layers.BiRNN(kind, 3, 4))
+    x, mask = texts(LENGTHS, 3)
+    inputs = [x.requires_grad_(), *layer.parameters()]
+    ours, theirs = layer(x, mask)[mask], cat([birnn(layer, x[b, :n]) for b, n in enumerate(LENGTHS)])
+    same(ours, theirs)
+    direction = torch.randn_like(ours)
+    same(torch.autograd.grad(ours, inputs, direction), torch.autograd.grad(theirs, inputs, direction))
+
+
+@pytest.mark.parametrize("floats", [7, 50, 10_000])
+def test_additive_scores_in_pieces(floats, monkeypatch):
+    monkeypatch.setattr(layers, "_ADDITIVE_FLOATS", floats)
+    inputs = [torch.randn(shape, dtype=torch.float64, requires_grad=True) for shape in ((3, 5, 4), (3, 2, 4), (4,))]
+    ours, theirs = layers.additive_scores(*inputs), tanh(inputs[0][:, :, None] + inputs[1][:, None]) @ inputs[2]
+    same(ours, theirs)
+    same(torch.autograd.grad(ours.square().sum(), inputs), torch.autograd.grad(theirs.square().sum(), inputs))
+
+
+@pytest.mark.parametrize("variational", [False, True])
+def test_dropout_keeps_the_mean_and_drops_at_its_rate(variational):
+    torch.manual_seed(0)
+    dropped = layers.Dropout(0.3, variational=variational)(torch.ones(201, 3, 101))
+    assert (dropped == 0).float().mean() == pytest.approx(0.3, abs=0.01)
+    assert dropped.mean() == pytest.approx(1, abs=0.02)
+    assert torch.equal(dropped[:, 0], dropped[:, 1]) == variational
+
+
+class TestRNet:
+    @pytest.mark.parametrize("gates", [True, False])
+    def test_gated_attention_recurrence(self, gates):
+        layer = ready(rnet.GatedAttentionRecurrence(RNetConfig(hidden_size=3, attention_size=4, use_gates=gates)))
+        (uP, mask), (uQ, question_mask) = texts(LENGTHS, 6), texts(QUESTION_LENGTHS, 6)
+        matched = layer(uP, mask, uQ, question_mask)
+        for b, (n, m) in rows():
+            for side, (p, steps) in enumerate([(layer.ahead, range(n)), (layer.back, reversed(range(n)))]):
+                vP = torch.zeros(3, dtype=torch.float64)
+                for t in steps:
+                    past = p.WP.weight @ uP[b, t] + p.Wv.weight @ vP
+                    a = softmax(p.v.weight[0] @ tanh(p.WQ.weight @ uQ[b, j] + past) for j in range(m))
+                    x = cat([uP[b, t], mean(a, uQ[b, :m])])
+                    gate = sigmoid(p.Wg.weight @ x) if gates else 1
+                    vP = gru_step(p.cell.parameters(), vP, gate * x)
+                    same(matched.states[b, t].chunk(2)[side], vP)
+                    same(matched.weights[b, side, t, :m], a)
+                    if gates:
+                        same(matched.gate[b, t, side], gate.mean())
+
+    @pytest.mark.parametrize("gates", [True, False])
+    @pytest.mark.parametrize("attention", ["additive", "dot_product"])
+    def test_gated_matching(self, attention, gates):
+        p = ready(rnet.GatedMatching(RNetConfig(hidden_size=3, attention_size=4, attention=attention, use_gates=gates)))
+        (vP, mask), (memory, memory_mask) = texts(LENGTHS, 6), texts(QUESTION_LENGTHS, 6)
+
+        def score(word, other):
+            if attention == "additive":
+                return p.v.weight[0] @ tanh(p.W1.weight @ other + p.W2.weight @ word)
+            return relu(p.W1.weight @ other) @ relu(p.W2.weight @ word) / math.sqrt(4)
+
+        for b, (n, m) in rows():
+            xs = [cat([w, mean(softmax(score(w, other) for other in memory[b, :m]), memory[b, :m])]) for w in vP[b, :n]]
+            expected = birnn(p.rnn, (sigmoid(p.Wg.weight @ x) * x if gates else x for x in xs))
+            same(p(vP, mask, memory, memory_mask).states[b, :n], expected)
+
+    def test_pointer_network(self):
+        p = ready(rnet.PointerNetwork(RNetConfig(hidden_size=3, attention_size=4)))
+        (hP, mask), (uQ, question_mask) = texts(LENGTHS, 6), texts(QUESTION_LENGTHS, 6)
+        logits = p(hP, mask, uQ, question_mask)
+        for b, (n, m) in rows():
+            state = mean(
+                softmax(p.v_question.weight[0] @ tanh(p.Wu.weight @ u + p.Wu.bias) for u in uQ[b, :m]), uQ[b, :m]
+            )
+            for side in logits:
+                scores = [p.v.weight[0] @ tanh(p.Wh.weight @ h + p.Wa.weight @ state) for h in hP[b, :n]]
+                same(side[b, :n], stack(scores))
+                state = gru_step(p.cell.parameters(), state, mean(softmax(scores), hP[b, :n]))
+
+    def test_a_word_is_the_final_states_of_a_bigru_over_its_bytes(self):
+        p = ready(tiny_reader("rnet")[0].reader.embedding.characters)
+        for word, found in zip([[5, 6, 7], [9]], p(torch.tensor([[5, 6, 7, 0], [9, 0, 0, 0]])), strict=True):
+            states = birnn(p.rnn, p.embedding.weight[word])
+            same(found, cat([states[-1, :5], states[0, 5:]]))
+
+
+def fusion_score(layer, level, x, y):
+    U, V = (each.weight.chunk(layer.levels)[level] for each in (layer.U, layer.V or layer.U))
+    D = layer.D.chunk(layer.levels)[level] if hasattr(layer, "D") else None
+    return {
+        "additive": lambda: D @ tanh(U @ x + V @ y),
+        "multiplicative": lambda: (U @ x) @ (V @ y),
+        "scaled": lambda: (U @ x) @ (V @ y) / math.sqrt(len(U)),
+        "scaled_relu": lambda: relu(U @ x) @ relu(V @ y) / math.sqrt(len(U)),
+        "symmetric": lambda: (U @ x) @ torch.diag(D) @ (U @ y),
+        "symmetric_relu": lambda: relu(U @ x) @ torch.diag(D) @ relu(U @ y),
+    }[layer.function]()
+
+
+def fuse(layer, level, histories, others, values):
+    return stack([mean(softmax(fusion_score(layer, level, x, y) for y in others), values) for x in histories])
+
+
+class TestFusionNet:
+    @pytest.mark.parametrize("function", SCORE_FUNCTIONS)
+    def test_fully_aware_attention(self, function):
+        layer = ready(fusionnet.FullyAwareAttention(FusionNetConfig(attention_size=4, score_function=function), 6, 3))
+        (c, mask), (q, question_mask) = texts(LENGTHS, 6), texts(QUESTION_LENGTHS, 6)
+        for other, other_mask in ((q, question_mask), (c, mask)):
+            weights = layer(c, other, other_mask)
+            for b, level, i in ((0, 0, 4), (1, 1, 2), (1, 2, 0)):
+                expected = softmax(fusion_score(layer, level, c[b, i], y) for y in other[b, other_mask[b]])
+                same(weights[b, level, i, other_mask[b]], expected)
+
+    @pytest.mark.parametrize(
+        ("fusion", "self_fusion"),
+        [*((name, "none") for name in FUSIONS), *((FUSIONS[-1], s) for s in ("ordinary", "fully_aware"))],
+    )
+    def test_the_whole_network_by_the_papers_table(self, fusion, self_fusion):
+        model, tokenizer = tiny_reader("fusionnet", fusion=fusion, self_fusion=self_fusion)
+        p = model.reader.double()
+        ids = tokenizer("where Mira", "Where Mira ran Mira", return_tensors="pt")["input_ids"]
+        lexicon = p.embedding.lexicon
+        gq, gc = lexicon.vectors[lexicon.rows[ids[0, 1:3]]], lexicon.vectors[lexicon.rows[ids[0, 4:8]]]
+        frequency_and_match = torch.tensor([[0.25, 0.5], [0.5, 1], [0.25, 0], [0.5, 1]], dtype=torch.float64)
+
+        inputs = [gc, frequency_and_match]
+        if fusion == "fully_aware_multi_level":
+            W = p.word_fusion.W.weight
+            inputs.append(stack([mean(softmax(relu(W @ c) @ relu(W @ q) for q in gq), gq) for c in gc]))
+        c_low, q_low = birnn(p.context_low, cat(inputs, 1)), birnn(p.question_low, gq)
+        c_high, q_high = birnn(p.context_high, c_low), birnn(p.question_high, q_low)
+        q_top = birnn(p.question_understanding, cat([q_low, q_high], 1))
+        how_c, how_q = cat([gc, c_low, c_high], 1), cat([gq, q_low, q_high], 1)
+        fused = {
+            "high_level": lambda: [fuse(p.fusion, 0, c_high, q_high, q_high)],
+            "fully_aware_high_level": lambda: [fuse(p.fusion, 0, how_c, how_q, q_high)],
+            "fully_aware_all_level": lambda: [fuse(p.fusion, 0, how_c, how_q, cat([q_low, q_high, q_top], 1))],
+            "fully_aware_multi_level": lambda: [
+                fuse(p.fusion, i, how_c, how_q, q) for i, q in enumerate([q_low, q_high, q_top])
+            ],
+        }[fusion]()
+        v = birnn(p.fused_context, cat([c_low, c_high, *fused], 1))
+        how = cat([how_c, *fused, v], 1) if self_fusion == "fully_aware" else v
+        u = birnn(
+            p.context_understanding, v if self_fusion == "none" else cat([v, fuse(p.self_fusion, 0, how, how, v)], 1)
+        )
+        same(p(ids).last_hidden_state[0, 4:8], u)
+
+    def test_output_layer(self):
+        p = ready(fusionnet.FusionNetOutput(6, 0.4))
+        (u, mask), (uq, question_mask) = texts(LENGTHS, 6), texts(QUESTION_LENGTHS, 6)
+        start, end = p(u, mask, uq, question_mask)
+        for b, (n, m) in rows():
+            q = mean(softmax(p.w.weight[0] @ word for word in uq[b, :m]), uq[b, :m])
+            starts = [q @ p.Ws.weight @ word for word in u[b, :n]]
+            state = gru_step(p.cell.parameters(), q, mean(softmax(starts), u[b, :n]))
+            same(start[b, :n], stack(starts))
+            same(end[b, :n], stack([state @ p.We.weight @ word for word in u[b, :n]]))
+
+
+def layer_norm(norm, x):
+    return (x - x.mean()) / (x.var(unbiased=False) + norm.eps).sqrt() * norm.weight + norm.bias
+
+
+def qanet_sublayer(f, words):
+    if isinstance(f, qanet.FeedForward):
+        return [f.output(relu(f.hidden(x))) for x in words]
+    if isinstance(f, qanet.SelfAttention):
+        q, k, v = ([(W @ x).chunk(f.heads) for x in words] for W in f.qkv.weight.chunk(3))
+
+        def head(i, h):
+            weights = softmax(q[i][h] @ key[h] / math.sqrt(f.head_size) for key in k)
+            return mean(weights, [value[h] for value in v])
+
+        return [f.output(cat([head(i, h) for h in range(f.heads)])) for i in range(len(words))]
+    kernel, outputs = f.spatial.weight[:, :, 0], []
+    for i in range(len(words)):
+        near = [
+            (kernel[..., k], words[j])
+            for k in range(kernel.size(2))
+            if 0 <= (j := i + k - kernel.size(2) // 2) < len(words)
+        ]
+        if f.spatial.groups > 1:
+            outputs.append(relu(f.pointwise(sum(taps[:, 0] * x for taps, x in near))))
+        else:
+            outputs.append(relu(sum(taps @ x for taps, x in near) + f.spatial.bias))
+    return outputs
+
+
+class TestQANet:
+    @pytest.mark.parametrize("maps", [False, True])
+    @pytest.mark.parametrize(
+        ("off", "kinds"),
+        [(None, "CCSF"), ("use_convolutions", "SF"), ("use_self_attention", "CCF"), ("separable_convolutions", "CCSF")],
+    )
+    def test_encoder(self, off, kinds, maps):
+        config = QANetConfig(hidden_size=6, num_attention_heads=2, intermediate_size=5, **({off: False} if off else {}))
+        encoder = ready(qanet.Encoder(config, blocks=2, convolutions=2, kernel_size=3))
+        assert "".join(type(each.f).__name__[0] for each in encoder.sublayers) == kinds * 2
+        x, mask = texts(LENGTHS, 6)
+        for b, (n, _) in rows():
+            angles = [[t / 10_000 ** (2 * i / 6) for i in range(3)] for t in range(n)]
+            positions = torch.tensor(
+                [[f(a) for a in row for f in (math.sin, math.cos)] for row in angles], dtype=x.dtype
+            )
+            words = x[b, :n]
+            for depth, sublayer in enumerate(encoder.sublayers):
+                words = words + positions * (depth % len(kinds) == 0)
+                words = words + stack(qanet_sublayer(sublayer.f, [layer_norm(sublayer.norm, word) for word in words]))
+            same(
+                encoder(x, mask, [] if maps else None)[b, :n], stack([layer_norm(encoder.norm, word) for word in words])
+            )
+
+    def test_stochastic_depth_rises_to_the_last_sublayer_and_keeps_the_mean(self):
+        encoder = ready(qanet.Encoder(QANetConfig(hidden_size=8, dropout=0.0, layer_dropout=0.4), 1, 2, 3))
+        assert [each.skip_rate for each in encoder.sublayers] == pytest.approx([0.1, 0.2, 0.3, 0.4])
+        last, x = encoder.sublayers[-1], texts((1,), 8)[0]
+        change = last(x, None, None) - x
+        changes = stack([last.train()(x, None, None) - x for _ in range(2000)])
+        assert (changes == 0).double().mean() == pytest.approx(0.4, abs=0.04)
+        assert_close(changes.mean(0), change, rtol=0.07, atol=0)
+
+    def test_context_query_attention(self):
+        p = ready(qanet.ContextQueryAttention(4))
+        (cs, mask), (qs, question_mask) = texts(LENGTHS, 4), texts(QUESTION_LENGTHS, 4)
+        for b, (n, m) in rows():
+            context, question = cs[b, :n], qs[b, :m]
+            S = stack([stack([cat([p.w_c, p.w_q, p.w_cq]) @ cat([c, q, c * q]) for q in question]) for c in context])
+            Sr, Sc = stack([softmax(row) for row in S]), stack([softmax(column) for column in S.t()]).t()
+            A, B = Sr @ question, Sr @ Sc.t() @ context
+            same(p(cs, mask, qs, question_mask)[0][b, :n], p.projection(cat([context, A, context * A, context * B], 1)))
+
+    def test_highway(self):
+        p, x = ready(qanet.Highway(4)), torch.randn(4, dtype=torch.float64)
+        (Wg, W), (bg, b) = p.weight.chunk(2), p.bias.chunk(2)
+        gate = sigmoid(Wg @ x + bg - 2)
+        same(p(x), gate * relu(W @ x + b) + (1 - gate) * x)
+
+    def test_character_convolution(self):
+        p = ready(tiny_reader("qanet")[0].reader.embedding.characters)
+        for word, found in zip([[5, 6, 7], [9]], p(torch.tensor([[5, 6, 7, 0], [9, 0, 0, 0]])), strict=True):
+            padded = p.embedding.weight[[0, 0, *word, 0, 0]]
+            same(found, stack([relu(p.convolution(padded[i : i + 5].flatten())) for i in range(len(word))]).amax(0))
+
+    def test_three_passes_of_one_encoder_and_the_output_layer(self):
+        model, tokenizer = tiny_reader("qanet")
+        p, trace = model.double().reader, Trace()
+        words = p.group(tokenizer(Q, C + F, return_tensors="pt")["input_ids"], None, None)
+        reading = p.read(words, trace, (None, None))
+        passes = [trace.states["attended"]]
+        for _ in range(3):
+            passes.append(p.model_encoder(passes[-1], words.context.mask))
+        m0, m1, m2 = (each[0] for each in passes[1:])
+        start, end = model.point(reading, words)
+        same(start[0], cat([m0, m1], 1) @ model.start.weight[0])
+        same(end[0], cat([m0, m2], 1) @ model.end.weight[0])
+
+
+def test_no_answer_reads_the_question_and_where_the_model_points():
+    model, tokenizer = tiny_reader("rnet")
+    p = ready(model.no_answer)
+    ids = tokenizer(
+        ["Who ran", "Who ran in Tartu"], ["Tom ran in Tartu.", "Tom ran."], padding=True, return_tensors="pt"
+    )
+    words = model.reader.group(ids["input_ids"], ids["attention_mask"], None)
+    (c, _), (q, _), (logits, _) = texts(LENGTHS, 16), texts(QUESTION_LENGTHS, 16), texts(LENGTHS, 2)
+    found = p(Reading(c, q), words, *logits.unbind(2))
+    for b, (n, m) in rows():
+        summary = cat([*(mean(softmax(logits[b, :n, side]), c[b, :n]) for side in range(2)), q[b, :m].mean(0)])
+        same(found[b], p.output(relu(p.hidden(summary))))

@@ -16,6 +16,7 @@ import transformers
 from helpers import ROOT, C, F, Q, every_architecture, python, read_json, run_qa, write_jsonl
 
 import hf_mrc
+from hf_mrc.data.scoring import score
 from hf_mrc.hub.bundle import bundled_names
 from hf_mrc.hub.loading import load_checkpoint
 
@@ -45,8 +46,8 @@ def reader(name):
 def test_real_questions_through_the_task(architecture):
     ask = transformers.pipeline("question-answering", model=hf_mrc.pretrained(architecture))
     assert {weight.dtype for weight in ask.model.parameters()} == {torch.float32}
-    for question, right in ANSWERS.items():
-        assert ask(question=question, context=PASSAGE)["answer"] in right
+    answers = {question: ask(question=question, context=PASSAGE)["answer"] for question in ANSWERS}
+    assert score(answers, ANSWERS)["exact_match"] == 100, answers
 
 
 @every_architecture

@@ -273,7 +273,9 @@ def test_the_evaluator_of_evaluate(tiny_folders):
     found = evaluate.evaluator("question-answering").compute(
         tiny_folders["qanet"], data, metric=metric, squad_v2_format=False
     )
-    answers = transformers.pipeline("question-answering", model=tiny_folders["qanet"])(list(data))
+    answers = transformers.pipeline("question-answering", model=tiny_folders["qanet"])(
+        question=list(data["question"]), context=list(data["context"])
+    )
     predictions = [
         {"id": key, "prediction_text": each["answer"]} for key, each in zip(data["id"], answers, strict=True)
     ]

@@ -279,7 +279,9 @@ def test_pushing_uploads_a_folder_that_loads_for_someone_else(job, tmp_path, mon
         for operation in operations:
             with operation.as_file() as file:
                 (remote / operation.path_in_repo).write_bytes(file.read())
-        return huggingface_hub.CommitInfo(f"https://huggingface.co/{repo_id}/commit/0", "", "", "0")
+        return huggingface_hub.CommitInfo(
+            commit_url=f"https://huggingface.co/{repo_id}/commit/0", commit_message="", commit_description="", oid="0"
+        )
 
     def create(*args, **kwargs):
         return huggingface_hub.RepoUrl("https://huggingface.co/someone/reader")

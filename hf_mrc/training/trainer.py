@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.utils.data import DataLoader
+from torch.utils.data import DataLoader, SequentialSampler
 from transformers import Trainer, TrainerState, get_scheduler, get_wsd_schedule
 from transformers.trainer_utils import TrainOutput
 
@@ -87,6 +87,12 @@ class QuestionAnsweringTrainer(Trainer):
             pin_memory=self.args.dataloader_pin_memory,
         )
         return self.accelerator.prepare(loader)
+
+    def _get_eval_sampler(self, eval_dataset: Any) -> Any:
+        # Logits are matched to windows by their order, which the Trainer's grouping by length would shuffle.
+        if isinstance(eval_dataset, QuestionSet):
+            return SequentialSampler(eval_dataset)
+        return super()._get_eval_sampler(eval_dataset)
 
     def create_optimizer(self, *args: Any, **kwargs: Any) -> Any:
         recipe, model = self.args, self.model

@@ -82,7 +82,7 @@ def explain(question: str, context: str, model: Any = None) -> Explanation:
         script=(_HERE / "page.js").read_text("utf-8"),
         question=html.escape(question),
         answer=html.escape(answers[0]["answer"]),
-        model=type(network).__name__.removesuffix("ForQuestionAnswering"),
+        model=type(network).__name__.removesuffix("ForQuestionAnswering").replace("RNet", "R-Net"),
         no_answer=f"{decoder.null_score:.1%}",
         data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),  # so that no text can end the script
     )

@@ -52,7 +52,8 @@ class Peer:
         from hf_mrc.hub.loading import load_checkpoint
 
         torch.set_num_threads(threads)
-        return hf_mrc.QuestionAnsweringPipeline(*load_checkpoint(self.folder), device="cpu")
+        source = self.model if self.model in READERS else self.folder  # a bundled reader's load includes unpacking
+        return hf_mrc.QuestionAnsweringPipeline(*load_checkpoint(source), device="cpu")
 
     @property
     def megabytes(self) -> float:

@@ -83,3 +83,13 @@ def test_capitals_and_curly_apostrophes_find_their_vectors(spellings, english):
     assert {len(each) for each in ids} == {1}
     (row,) = {english.tables["rows"][each[0]] for each in ids}
     assert row > 0
+
+
+@pytest.mark.integration
+def test_added_tokens_survive_saving(tmp_path):
+    tokenizer = tiny_reader("rnet")[1]
+    tokenizer.add_tokens(["<cell>"])
+    tokenizer.save_pretrained(tmp_path)
+    loaded = type(tokenizer).from_pretrained(tmp_path)
+    assert loaded.added_tokens_decoder == tokenizer.added_tokens_decoder
+    assert loaded("a <cell>")["input_ids"] == tokenizer("a <cell>")["input_ids"]

@@ -28,6 +28,12 @@ class ReaderTokenizerFast(KeepsItsStub, PreTrainedTokenizerFast):
         super().__init__(*args, **kwargs)
 
     @classmethod
+    def from_pretrained(cls, *args: Any, **kwargs: Any) -> Any:
+        # `tokenizer.json` brings its added tokens with it. Transformers would parse it a second time to list them.
+        kwargs.setdefault("added_tokens_decoder", {})
+        return super().from_pretrained(*args, **kwargs)
+
+    @classmethod
     def convert_to_native_format(cls, trust_remote_code: bool = False, **kwargs: Any) -> dict[str, Any]:
         """Have Transformers 5 load `tokenizer.json` as it is. It would otherwise rebuild a plain BPE from it."""
         return kwargs

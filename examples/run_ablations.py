@@ -4,10 +4,12 @@
         --max_steps 1500 --train_file train-v1.1.json --validation_file dev-v1.1.json
 
 Each entry of the list has a `name`, a `recipe` (relative to the list), and perhaps config fields to `set`, a `seed`
-and the `paper`'s F1. Other flags go to run_qa.py. A second run skips what is finished and resumes the rest.
+and the `paper`'s F1. Other flags go to run_qa.py. A second run with the same settings skips what is finished
+and resumes the rest.
 """
 
 import argparse
+import hashlib
 import json
 import os
 import re
@@ -22,13 +24,14 @@ RUN_QA = Path(__file__).with_name("run_qa.py")
 
 def run(entry: dict[str, Any], args: argparse.Namespace, flags: list[str]) -> str:
     """Train one variant, and return its row."""
-    recipe = args.list.parent / entry["recipe"]
-    fields = json.loads(recipe.read_bytes()).get("reader_config", {}) | entry.get("set", {})
-    folder = args.output_dir / f"{re.sub(r'[^a-z0-9]+', '-', entry['name'].lower())}-{args.max_steps}"
+    settings = entry["settings"]
+    flags = [*flags, "--max_steps", str(args.max_steps), "--seed", str(entry.get("seed", 1)), "--reader_config"]
+    flags.append(json.dumps(settings.get("reader_config", {}) | entry.get("set", {})))
+    digest = hashlib.sha256(json.dumps([entry["name"], settings, flags]).encode()).hexdigest()[:8]
+    folder = args.output_dir / "-".join([*re.findall(r"\w+", entry["name"].lower()), digest])
     if not (folder / "trainer_state.json").exists():
+        recipe = args.list.parent / entry["recipe"]
         command = [sys.executable, str(RUN_QA), str(recipe), *flags, "--do_eval", "--output_dir", str(folder)]
-        command += ["--max_steps", str(args.max_steps), "--seed", str(entry.get("seed", 1))]
-        command += ["--reader_config", json.dumps(fields)]
         print(f"Training {entry['name']}", file=sys.stderr)
         with folder.with_suffix(".log").open("a") as log:
             one_thread = {"OMP_NUM_THREADS": "1"} if args.jobs > 1 else {}
@@ -50,7 +53,11 @@ def main(argv: list[str]) -> None:
     args, flags = parser.parse_known_args(argv)
     try:
         entries = json.loads(args.list.read_bytes())
-        if len({entry["name"].lower() for entry in entries if entry["recipe"]}) < len(entries):
+        for entry in entries:
+            entry["settings"] = json.loads((args.list.parent / entry["recipe"]).read_bytes())
+            if unknown := entry.keys() - {"name", "recipe", "settings", "set", "seed", "paper"}:
+                raise ValueError(f"an entry has the unknown key {min(unknown)!r}")
+        if len({entry["name"] for entry in entries}) < len(entries):
             raise ValueError("two entries have one name")
     except (OSError, ValueError, KeyError, TypeError) as error:
         parser.error(f"{args.list} must be a JSON list of objects, each with its own name and a recipe ({error})")

@@ -72,6 +72,18 @@ def test_birnn_and_its_gradients_match_pytorch_on_unpadded_texts(kind):
     same(torch.autograd.grad(ours, inputs, direction), torch.autograd.grad(theirs, inputs, direction))
 
 
+def test_the_lstm_of_mixed_precision_and_its_gradients_match_the_fused_one():
+    layer = ready(layers.BiRNN(torch.nn.LSTM, 3, 4))
+    x, mask = texts(LENGTHS, 3)
+    inputs = [x.requires_grad_(), *layer.parameters()]
+    with torch.autocast("cpu", dtype=torch.bfloat16):  # which leaves float64 as it is
+        ours = layer(x, mask)[mask]
+    theirs = layer(x, mask)[mask]
+    same(ours, theirs)
+    direction = torch.randn_like(ours)
+    same(torch.autograd.grad(ours, inputs, direction), torch.autograd.grad(theirs, inputs, direction))
+
+
 @pytest.mark.parametrize("floats", [7, 50, 10_000])
 def test_additive_scores_in_pieces(floats, monkeypatch):
     monkeypatch.setattr(layers, "_ADDITIVE_FLOATS", floats)

@@ -74,11 +74,12 @@ class SelfAttention(nn.Module):
     def forward(self, x: Tensor, padding: Padding, maps: list[Tensor] | None) -> Tensor:
         # Each is [B, heads, n, head size].
         q, k, v = self.qkv(x).view(x.size(0), -1, 3 * self.heads, self.head_size).transpose(1, 2).chunk(3, dim=1)
-        if maps is None and not torch.jit.is_tracing():
+        # On a CPU, the fused kernel's backward pass is several times slower in bfloat16 than the plain products'.
+        if maps is None and not torch.jit.is_tracing() and not (q.is_cpu and q.dtype == torch.bfloat16):
             attended = F.scaled_dot_product_attention(q, k, v, padding.bias)
         else:
-            scores = q @ k.transpose(2, 3) * self.head_size**-0.5
-            weights = (scores if padding.bias is None else scores + padding.bias).softmax(3)
+            scores = (q * self.head_size**-0.5) @ k.transpose(2, 3)
+            weights = (scores if padding.bias is None else scores + padding.bias.to(scores.dtype)).softmax(3)
             attended = weights @ v
             if maps is not None:
                 maps.append(weights)

@@ -10,6 +10,7 @@ from torch.nn import functional as F
 from torch.utils.checkpoint import checkpoint
 
 from hf_mrc.reader.gru import PairedGRU
+from hf_mrc.reader.lstm import PairedLSTM
 
 # Additive attention holds this many floats at a time, which fits a processor's cache.
 _ADDITIVE_FLOATS = 1 << 20
@@ -47,24 +48,28 @@ class BiRNN(nn.Module):
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
         """[batch, words, input] to [batch, words, 2 * hidden]. The states on padding mean nothing."""
-        if x.device.type == "cpu" and torch.is_autocast_enabled("cpu"):  # most processors have no bfloat16 LSTM
-            with torch.autocast("cpu", enabled=False):
-                return self.forward(x.float(), mask)
         if self.ahead.mode == "LSTM" and len(x) == 1 and (extra := -x.size(1) % _LSTM_STEPS):
             return self.forward(F.pad(x, (0, 0, 0, extra)), F.pad(mask, (0, extra)))[:, :-extra]
+        if x.device.type == "cpu" and torch.is_autocast_enabled("cpu") and x.dtype == torch.float32:
+            x = x.to(torch.get_autocast_dtype("cpu"))  # once, rather than for each direction
         x = x.transpose(0, 1).contiguous()
         order = reversal(mask)
-        if self.ahead.mode == "GRU" and x.device.type == "cpu" and not torch.jit.is_tracing():
-            ahead, back = self._paired_gru(x, order)
+        unfused = self.ahead.mode == "GRU" or torch.is_autocast_enabled("cpu")
+        if unfused and x.device.type == "cpu" and not torch.jit.is_tracing():
+            ahead, back = self._paired(x, order)
         else:
             ahead, back = self.ahead(x)[0], self.back(reorder(x, order))[0]
         return torch.cat([ahead.transpose(0, 1), reorder(back, order).transpose(0, 1)], dim=2)
 
-    def _paired_gru(self, x: Tensor, order: Tensor) -> tuple[Tensor, ...]:
+    def _paired(self, x: Tensor, order: Tensor) -> tuple[Tensor, ...]:
         rnns: list[Any] = [self.ahead, self.back]
         ahead, back = (F.linear(x, rnn.weight_ih_l0, rnn.bias_ih_l0) for rnn in rnns)
         weight, bias = torch.stack([rnn.weight_hh_l0 for rnn in rnns]), torch.stack([rnn.bias_hh_l0 for rnn in rnns])
-        return PairedGRU.apply(torch.stack([ahead, reorder(back, order)], dim=1), weight, bias[:, None]).unbind(1)
+        inputs = torch.stack([ahead, reorder(back, order)], dim=1)
+        with torch.autocast("cpu", enabled=False):  # the state keeps the weights' precision
+            if self.ahead.mode == "LSTM":
+                return PairedLSTM.apply(inputs, weight, bias[:, None]).unbind(1)
+            return PairedGRU.apply(inputs.to(weight.dtype), weight, bias[:, None]).unbind(1)
 
 
 def reversal(mask: Tensor) -> Tensor:

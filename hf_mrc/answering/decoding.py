@@ -50,12 +50,14 @@ class SpanDecoder:
         probabilities = window_probabilities(window, start_logits, end_logits)
         self.null_score = min(self.null_score, float(probabilities[0, -1] * probabilities[1, -1]))
         tokens = window.context
-        visible = np.flatnonzero(tokens.ends > tokens.starts)
+        visible = (tokens.ends > tokens.starts).nonzero()[0]
         if not len(visible):
             return
+        if len(visible) < len(tokens):
+            probabilities = probabilities[:, visible]
         edges = self._unit_edges(tokens, visible)
         first, last = visible[edges[:-1]], visible[edges[1:] - 1]
-        starts, ends = np.add.reduceat(probabilities[:, visible], edges[:-1], axis=1)
+        starts, ends = np.add.reduceat(probabilities[:, : len(visible)], edges[:-1], axis=1)
 
         # Row i holds the spans that start at unit i, so the work is linear in the window's length.
         count, band = len(first), min(self.max_answer_len, len(first))
@@ -97,25 +99,31 @@ class SpanDecoder:
 
     def _unit_edges(self, tokens: Tokens, visible: Ints) -> Ints:
         """Where in `visible` each word, or each token that does not share a character, begins; and then its end."""
-        edges = np.ones(len(visible) + 1, dtype=bool)
-        if self.align_to_words:
+        edges = np.empty(len(visible) + 1, dtype=bool)
+        edges[0] = edges[-1] = True
+        if self.align_to_words and len(visible) == len(tokens):
+            edges[1:-1] = tokens.begins_word[1:]
+        elif self.align_to_words:
             words = tokens.begins_word.cumsum()[visible]
             edges[1:-1] = words[1:] != words[:-1]
         else:
             edges[1:-1] = tokens.starts[visible[1:]] >= tokens.ends[visible[:-1]]
-        return np.flatnonzero(edges)
+        return edges.nonzero()[0]
 
 
 def window_probabilities(window: Window, start_logits: Floats, end_logits: Floats) -> NDArray[np.float64]:
     """[2, context tokens + 1]: the probability that each token starts, and ends, the answer; then "no answer"."""
     logits = np.empty((2, len(window.context) + 1))
-    for row, source in zip(logits, (start_logits, end_logits), strict=True):
+    for side, source in enumerate((start_logits, end_logits)):
+        row = logits[side]
         row[:-1], row[-1] = source[window.context_positions], source[window.null_at]
-    highest = logits.max(axis=1, keepdims=True)
-    if not np.isfinite(highest).all():
-        raise ValueError("The model gave logits that are not finite. Its weights are damaged; load another checkpoint.")
-    weights = np.exp(logits - highest)
-    return weights / weights.sum(axis=1, keepdims=True)
+        if not math.isfinite(highest := row[row.argmax()]):
+            raise ValueError(
+                "The model gave logits that are not finite. Its weights are damaged; load another checkpoint."
+            )
+        row -= highest
+    weights = np.exp(logits)
+    return weights / np.add.reduce(weights, axis=1, keepdims=True)
 
 
 def _highest(scores: Floats, count: int) -> list[int]:

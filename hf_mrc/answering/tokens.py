@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import operator
 import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -74,19 +76,25 @@ def tokenize(tokenizer: Tokenizer, text: str, *, whole_words: bool, offset: int 
     `whole_words` says that the tokenizer's own words can be trusted. Those of a subword tokenizer may hold blanks,
     punctuation or a whole Chinese sentence, so they are trimmed and split further.
     """
-    text = text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+    text = _encodable(text)
     encoding = tokenizer.encode(text, add_special_tokens=False)
-    starts, ends = np.array(encoding.offsets, dtype=np.int64).reshape(-1, 2).T
-    words = np.array(encoding.word_ids, dtype=np.int64)
-    begins_word = np.ones(len(words), dtype=bool)
-    begins_word[1:] = words[1:] != words[:-1]
-    if not whole_words and len(words):
+    offsets = np.fromiter(chain.from_iterable(encoding.offsets), np.int64)
+    starts, ends, words = offsets[::2], offsets[1::2], encoding.word_ids
+    begins_word = np.frombuffer(bytearray(map(operator.ne, words, [-1, *words])), dtype=bool)
+    if not whole_words and words:
         kinds = _kinds(text)
         starts, ends = _trim(starts, ends, kinds)
         inside_word = (kinds[starts] == _MARK) | ((kinds[starts] == _LETTER) & (kinds[starts - 1] != _OTHER))
         begins_word[1:] |= ~inside_word[1:]
         begins_word[1:] &= starts[1:] >= ends[:-1]  # the bytes of one character stay together
-    return Tokens(np.array(encoding.ids, dtype=np.int64), starts + offset, ends + offset, begins_word)
+    if offset:
+        starts, ends = starts + offset, ends + offset
+    return Tokens(np.fromiter(encoding.ids, np.int64), starts, ends, begins_word)
+
+
+def first_ids(tokenizer: Tokenizer, text: str) -> Ints:
+    """The ids alone, of no more than the first piece of `text`."""
+    return np.fromiter(tokenizer.encode(_encodable(text[:PIECE_CHARACTERS]), add_special_tokens=False).ids, np.int64)
 
 
 def stream(tokenizer: Tokenizer, text: str, *, whole_words: bool) -> Iterator[Tokens]:
@@ -99,6 +107,10 @@ def stream(tokenizer: Tokenizer, text: str, *, whole_words: bool) -> Iterator[To
         yield tokenize(tokenizer, text[start:end], whole_words=whole_words, offset=start)
         start = end
     yield tokenize(tokenizer, text[start:], whole_words=whole_words, offset=start)
+
+
+def _encodable(text: str) -> str:
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 def _trim(starts: Ints, ends: Ints, kinds: NDArray[np.uint8]) -> tuple[Ints, Ints]:

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from hf_mrc.answering.tokens import PIECE_CHARACTERS, Ints, Tokens, private_copy, stream, tokenize
+from hf_mrc.answering.tokens import PIECE_CHARACTERS, Ints, Tokens, first_ids, private_copy, stream, tokenize
 from hf_mrc.text.tags import TAG_INPUTS, Tagger
 
 DEFAULT_SEQ_LEN = 384
@@ -187,6 +187,9 @@ class WindowCutter:
 
     def pad(self, rows: Sequence[Mapping[str, Any]], length: int | None = None) -> dict[str, NDArray[Any]]:
         """One batch from rows of `inputs`, with its mask. Padding goes on the right, where it moves no position."""
+        if len(rows) == 1 and length is None:
+            batch = {name: np.array(value)[None] for name, value in rows[0].items()}
+            return {"attention_mask": np.ones(batch["input_ids"].shape, dtype=np.int64)} | batch
         lengths = np.array([len(row["input_ids"]) for row in rows])
         mask = np.arange(length or lengths.max()) < lengths[:, None]
         batch = {"attention_mask": mask.astype(np.int64)}
@@ -219,7 +222,7 @@ class WindowCutter:
         return self.limit
 
     def _question(self, question: str, limit: int) -> Ints:
-        ids = next(stream(self.tokenizer, question.strip(), whole_words=True)).ids
+        ids = first_ids(self.tokenizer, question.strip())
         if len(ids) > limit:
             warnings.warn(
                 f"A question was cut to max_question_len ({limit} tokens). Raise it to keep more.", stacklevel=2
@@ -233,7 +236,7 @@ class WindowCutter:
         kinds = self._types
         types = [kinds[0], kinds[1][:1].repeat(len(first)), kinds[2], kinds[3][:1].repeat(len(second)), kinds[4]]
         context_at = len(before) if self.context_first else len(before) + len(first) + len(between)
-        null_at = int(np.argmax(ids == self.null_id))
+        null_at = int((ids == self.null_id).argmax())
         return Window(ids, np.concatenate(types), context, context_at, null_at)
 
 

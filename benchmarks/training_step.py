@@ -1,6 +1,6 @@
 """A training step on one thread: examples a second, peak memory, and how much of it is matrix products.
 
-python benchmarks/training_step.py train-v1.1.json [--profile]
+python benchmarks/training_step.py train-v1.1.json [--bf16] [--profile]
 """
 
 from __future__ import annotations
@@ -35,9 +35,9 @@ UNCOUNTED = {
 }
 
 
-def matrix_rate() -> float:
+def matrix_rate(dtype: torch.dtype) -> float:
     """Floating-point operations a second in a large product."""
-    matrix, times = torch.randn(2048, 2048), []
+    matrix, times = torch.randn(2048, 2048, dtype=dtype), []
     for _ in range(5):
         started = time.perf_counter()
         matrix @ matrix
@@ -45,7 +45,9 @@ def matrix_rate() -> float:
     return 2 * 2048**3 / sorted(times)[2]
 
 
-def measure(architecture: str, fields: dict[str, Any], pairs: list[tuple[str, str]], profile: bool) -> list[str]:
+def measure(
+    architecture: str, fields: dict[str, Any], pairs: list[tuple[str, str]], bf16: bool, profile: bool
+) -> list[str]:
     torch.set_num_threads(1)
     tune_process()
     model, tokenizer = hf_mrc.create_reader(architecture, **fields)
@@ -58,7 +60,9 @@ def measure(architecture: str, fields: dict[str, Any], pairs: list[tuple[str, st
     def steps() -> None:
         for batch in batches:
             inputs = {name: torch.from_numpy(array) for name, array in batch.items()}
-            model(**inputs, start_positions=labels, end_positions=labels).loss.backward()
+            with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
+                loss = model(**inputs, start_positions=labels, end_positions=labels).loss
+            loss.backward()
             torch.nn.utils.clip_grad_norm_(model.parameters(), 5)
             optimizer.step()
             optimizer.zero_grad()
@@ -66,7 +70,8 @@ def measure(architecture: str, fields: dict[str, Any], pairs: list[tuple[str, st
     steps()
     started = time.perf_counter()
     steps()
-    seconds, memory, rate = time.perf_counter() - started, peak_megabytes(), matrix_rate()
+    seconds, memory = time.perf_counter() - started, peak_megabytes()
+    rate = matrix_rate(torch.bfloat16 if bf16 else torch.float32)
     with FlopCounterMode(display=False, custom_mapping=UNCOUNTED) as counter:
         steps()
     if profile:
@@ -80,6 +85,7 @@ def measure(architecture: str, fields: dict[str, Any], pairs: list[tuple[str, st
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("train", help="SQuAD's train-v1.1.json")
+    parser.add_argument("--bf16", action="store_true", help="train in mixed precision")
     parser.add_argument("--profile", action="store_true", help="also print each step's costliest operations")
     args = parser.parse_args()
     real = [(example.question, example.context) for example in read_examples(args.train, 2048)]
@@ -96,7 +102,7 @@ def main() -> None:
     print_table(
         ["Model", "Size", "Contexts", "Examples a second", "Peak MB", "Share of the matrix-product rate"],
         (
-            [NAMES[name], size, label, *in_fresh_process(measure, name, fields, pairs, args.profile)]
+            [NAMES[name], size, label, *in_fresh_process(measure, name, fields, pairs, args.bf16, args.profile)]
             for name, size, fields, label, pairs in cases
         ),
     )

@@ -5,6 +5,7 @@ import os
 import socket
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import datasets
 import huggingface_hub
@@ -240,11 +241,35 @@ runpy.run_path(sys.argv[0], run_name="__main__")
 """
 
 
-def test_two_processes_agree_pick_the_best_f1_and_score_each_question_once(job, tiny_folders, tmp_path):
-    (tmp_path / "ranks.py").write_text(EACH_RANK)
+LOOPBACK = os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
+
+
+def two_process_launch():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
+    launch = "-m accelerate.commands.launch --multi_gpu --num_processes 2 --main_process_ip 127.0.0.1"
+    return [sys.executable, *launch.split(), "--main_process_port", str(port)]
+
+
+def test_machines_that_share_no_disk_each_save_the_weights(job, tmp_path):
+    launch, folders = two_process_launch(), [tmp_path / "first", tmp_path / "second"]
+    job |= {"max_steps": 2, "save_steps": 2, "save_on_each_node": True}
+
+    def machine(rank):
+        flags = run_qa_flags(**job | {"output_dir": folders[rank]})
+        command = [*launch, "--num_machines", "2", "--machine_rank", str(rank), RUN_QA, *flags]
+        return subprocess.run(command, env=LOOPBACK, capture_output=True, text=True, timeout=600)
+
+    with ThreadPoolExecutor(2) as pool:
+        for done in pool.map(machine, range(2)):
+            assert done.returncode == 0, done.stderr[-4000:]
+    for inner in (".", "checkpoint-2"):
+        assert_close(*(weights(folder / inner) for folder in folders), atol=0, rtol=0)
+
+
+def test_two_processes_agree_pick_the_best_f1_and_score_each_question_once(job, tiny_folders, tmp_path):
+    (tmp_path / "ranks.py").write_text(EACH_RANK)
     job |= EVERYTHING | {"teacher": tiny_folders["rnet"], "max_steps": 9, "do_eval": True, "max_seq_length": 24}
     job |= {
         "validation_file": write_jsonl(tmp_path / "odd.jsonl", toy_rows(37)),
@@ -252,11 +277,8 @@ def test_two_processes_agree_pick_the_best_f1_and_score_each_question_once(job, 
         "eval_steps": 3,
     }
     job |= {"save_steps": 3, "load_best_model_at_end": True, "metric_for_best_model": "f1"}
-    launch = "-m accelerate.commands.launch --multi_gpu --num_processes 2 "
-    launch += f"--main_process_ip 127.0.0.1 --main_process_port {port}"
-    command = [sys.executable, *launch.split(), tmp_path / "ranks.py", RUN_QA, *run_qa_flags(**job)]
-    loopback = {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
-    done = subprocess.run(command, env=os.environ | loopback, capture_output=True, text=True, timeout=600)
+    command = [*two_process_launch(), tmp_path / "ranks.py", RUN_QA, *run_qa_flags(**job)]
+    done = subprocess.run(command, env=LOOPBACK, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stderr[-4000:]
 
     out = job["output_dir"]

@@ -42,6 +42,8 @@ class QuestionAnsweringTrainer(Trainer):
             args.ddp_broadcast_buffers = False  # a reader's buffers are large and never change
         if args.device.type == "cpu":
             args.dataloader_pin_memory = False
+        if args.save_on_each_node:  # recent Transformers would write the weights on the first machine alone
+            vars(model)["should_save_on_this_rank"] = bool
         super().__init__(model, args, **kwargs)
         self.model_accepts_loss_kwargs = False
         self._average = MovingAverageCallback(args.ema_decay) if args.ema_decay else None

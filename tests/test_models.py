@@ -71,6 +71,25 @@ def test_every_parameter_gets_a_gradient(architecture, fields):
     assert [name for name, weight in model.named_parameters() if weight.grad is None or not weight.grad.any()] == []
 
 
+def test_a_large_qanet_batch_keeps_less_and_gets_the_same_gradients(monkeypatch):
+    model, tokenizer = tiny_reader("qanet", dropout=0.2, layer_dropout=0.3, num_model_blocks=4)
+    inputs = encode(tokenizer, [(Q, C), (Q, F * 5 + C)])
+    labels = dict.fromkeys(["start_positions", "end_positions"], torch.tensor([10, 0]))
+
+    def step():
+        sizes = []
+        torch.manual_seed(0)
+        with torch.autograd.graph.saved_tensors_hooks(lambda kept: sizes.append(kept.numel()) or kept, lambda x: x):
+            loss = model.train()(**inputs, **labels).loss
+        return sum(sizes), torch.autograd.grad(loss, list(model.parameters()), materialize_grads=True)
+
+    usual, expected = step()
+    monkeypatch.setattr("hf_mrc.qanet.modeling_qanet._VALUES_KEPT", 0)
+    kept, gradients = step()
+    assert kept < 0.7 * usual
+    assert_close(gradients, expected)
+
+
 @pytest.mark.integration
 @every_switch
 def test_saving_and_loading_keeps_the_logits(architecture, fields, tmp_path):

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
+from itertools import islice
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.utils.checkpoint import checkpoint
 
 from hf_mrc.qanet.configuration_qanet import QANetConfig
 from hf_mrc.reader.embeddings import CharacterConvolution, WordEmbedding, WordFeatures
@@ -17,6 +19,8 @@ from hf_mrc.reader.words import Words
 
 # Without these factors, the positions that an encoder adds would drown a new model's words and features.
 WORD_SCALE, FEATURE_SCALE = 4.0, 2.0
+# Training keeps about 110 bytes for each value that a sublayer of the model encoder reads, so this many take 3 GB.
+_VALUES_KEPT = 26_000_000
 
 
 class Highway(nn.Linear):
@@ -127,11 +131,18 @@ class Encoder(nn.Module):
         self.norm = nn.LayerNorm(config.hidden_size)
         self.block_length, self.size = len(layers) // blocks, config.hidden_size
 
-    def forward(self, x: Tensor, mask: Tensor, maps: list[Tensor] | None = None) -> Tensor:
+    def forward(self, x: Tensor, mask: Tensor, maps: list[Tensor] | None = None, recompute: bool = False) -> Tensor:
+        """With `recompute`, the backward pass runs each block again rather than keep its states."""
         padding, positions = Padding(mask, x), sinusoids(x, self.size)
-        for depth, sublayer in enumerate(self.sublayers):
-            x = sublayer(x if depth % self.block_length else x + positions, padding, maps)
+        for first in range(0, len(self.sublayers), self.block_length):
+            inputs = first, x + positions, padding, maps
+            x = checkpoint(self._block, *inputs, use_reentrant=False) if recompute else self._block(*inputs)
         return self.norm(x)
+
+    def _block(self, first: int, x: Tensor, padding: Padding, maps: list[Tensor] | None) -> Tensor:
+        for sublayer in islice(self.sublayers, first, first + self.block_length):
+            x = sublayer(x, padding, maps)
+        return x
 
 
 def sinusoids(x: Tensor, size: int) -> Tensor:
@@ -200,9 +211,10 @@ class QANetModel(ReaderModel):
             c = encode_distinct(self.embedding_encoder, embedded, words.context)
 
         attended, to_question, to_context = self.attention(self.dropout(c), mask, self.dropout(q), question_mask)
-        m0 = self.model_encoder(self.dropout(attended), mask, maps)
-        m1 = self.model_encoder(m0, mask, maps)
-        m2 = self.model_encoder(m1, mask, maps)
+        large = self.training and not trace and attended.numel() * len(self.model_encoder.sublayers) > _VALUES_KEPT
+        m0 = self.model_encoder(self.dropout(attended), mask, maps, recompute=large)
+        m1 = self.model_encoder(m0, mask, maps, recompute=large)
+        m2 = self.model_encoder(m1, mask, maps, recompute=large)
         if trace:
             trace.states = {"word": embedded, "encoded": c, "attended": attended, "M0": m0, "M1": m1, "M2": m2}
             trace.to_question["context to query"] = to_question[:, None]

@@ -91,8 +91,8 @@ def main() -> None:
     real = [(example.question, example.context) for example in read_examples(args.train, 2048)]
     words = split_words(" ".join(context for _, context in real))
     long = [(real[row][0], " ".join(words[400 * row : 400 * (row + 1)])) for row in range(BATCH)]
-    bundled = {name: json.loads((RECIPES / f"{name}-full.json").read_bytes())["reader_config"] for name in READERS}
-    cases = [(name, "bundled", bundled[name], "SQuAD", real) for name in READERS]
+    full = {name: json.loads((RECIPES / f"{name}-full.json").read_bytes())["reader_config"] for name in READERS}
+    cases = [(name, "full recipe's", full[name], "SQuAD", real) for name in READERS]
     cases += [
         (name, "paper's", {}, label, pairs)
         for label, pairs in (("SQuAD", real), ("400 words", long))

@@ -61,6 +61,22 @@ def test_as_people_type_and_paste(architecture):
 
 
 @pytest.mark.integration
+def test_real_questions_in_chinese():
+    passage = (
+        "故宫位于北京市中心，始建于1406年，于1420年建成。它由明成祖朱棣下令修建，占地约72万平方米。"
+        "1987年，故宫被联合国教科文组织列为世界文化遗产。"
+    )
+    expected = {
+        "故宫位于哪里？": ["北京市中心"],
+        "故宫是谁下令修建的？": ["明成祖朱棣", "朱棣"],
+        "故宫占地多少？": ["约72万平方米", "72万平方米"],
+        "故宫哪一年被列为世界文化遗产？": ["1987年"],
+    }
+    answers = {question: reader("fusionnet-zh")(question, passage)["answer"] for question in expected}
+    assert score(answers, expected)["exact_match"] == 100, answers
+
+
+@pytest.mark.integration
 def test_the_task_with_no_model_uses_fusionnet_and_says_so():
     if transformers.QuestionAnsweringPipeline is not hf_mrc.QuestionAnsweringPipeline:
         pytest.skip("this Transformers has a default of its own")

@@ -49,6 +49,12 @@ def test_answering_from_text_and_from_standard_input(cli):
     assert cli("answer", "-q", Q, stdin=F + "\n" + C + " " + F)[1] == out
 
 
+def test_chinese_text_gets_the_chinese_reader(cli):
+    asked = "answer", "-q", "故宫位于哪里？", "-c", "故宫位于北京市中心，始建于1406年。"
+    assert cli(*asked) == cli(*asked, "--model", "fusionnet-zh")
+    assert cli(*asked)[1].endswith("故宫位于[北京市中心]，始建于1406年。\n")
+
+
 def test_answers_are_ranked_across_files(cli, tmp_path):
     (tmp_path / "a.txt").write_text(F * 3)
     (tmp_path / "b.txt").write_bytes(f"{F}\r\n\r\n{C}".encode("utf-16"))

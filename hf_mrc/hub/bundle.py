@@ -40,8 +40,7 @@ def default_reader(contexts: Iterable[str]) -> str:
     """The best bundled reader for the language of these texts."""
     sample = "".join(context[:1000] for context in itertools.islice(contexts, 20))
     han = len(re.findall(f"[{character_class(HAN)}]", sample))
-    chinese = 3 * han > sum(map(str.isalpha, sample))
-    return CHINESE_READER if chinese and CHINESE_READER in bundled_names() else DEFAULT_READER
+    return CHINESE_READER if 3 * han > sum(map(str.isalpha, sample)) else DEFAULT_READER
 
 
 def pretrained(name: str) -> str:

@@ -66,12 +66,15 @@ def _questions(args: argparse.Namespace) -> Iterator[str]:
         with suppress(ImportError):
             import readline  # noqa: F401  # gives input() editing and history
         common.note("Type a question. Ctrl-D ends.")
-    with suppress(EOFError):
+    try:
         while True:
             if question := input("? " if typed and sys.stdout.isatty() else "").strip():
                 yield question
-    if typed:
-        print(file=sys.stderr)
+    except EOFError:
+        return
+    finally:
+        if typed:  # end the prompt's line, after Ctrl-C too
+            print(file=sys.stderr)
 
 
 def _ranked(

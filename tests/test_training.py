@@ -194,6 +194,11 @@ class TestOptimisation:
         assert_close(inner, sizes.diag_embed(), atol=1e-3, rtol=0)
         assert 0.6 < sizes.min() <= sizes.max() < 1.25
 
+    def test_orthogonalising_in_bfloat16_points_the_same_way(self):
+        matrices = torch.randn(2, 48, 16, generator=torch.Generator().manual_seed(0))
+        exact, rough = orthogonalize(matrices), orthogonalize(matrices, torch.bfloat16)
+        assert 0 < (rough - exact).norm() < 0.05 * exact.norm()
+
     def test_muon_moves_matrices_as_pytorchs_does_and_the_rest_as_adamw(self):
         torch.manual_seed(0)
         ours, theirs = torch.nn.Linear(24, 12), torch.nn.Linear(24, 12)
@@ -239,7 +244,7 @@ class TestOptimisation:
 
 
 @pytest.mark.integration
-@pytest.mark.parametrize("recipe", sorted((ROOT / "examples" / "recipes").glob("*.json")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("recipe", sorted((ROOT / "examples" / "recipes").rglob("*.json")), ids=lambda path: path.stem)
 def test_every_recipe_parses_and_flags_override_it(recipe, tmp_path):
     model, _, args = parse_arguments([str(recipe), "--output_dir", str(tmp_path), "--max_steps", "3"])
     assert (args.max_steps, args.do_train, args.learning_rate) == (

@@ -20,7 +20,7 @@ class Muon(torch.optim.AdamW):
     """Each matrix moves along its orthogonalised Nesterov momentum, scaled so that AdamW's learning rate suits it.
 
     An RNN's matrices are orthogonalised a gate at a time, which costs a quarter as much. Weight decay applies to
-    matrices only. Embeddings, vectors and thin matrices get AdamW.
+    matrices only. Embeddings, vectors and thin matrices get AdamW. `dtype` is the precision of the orthogonalisation.
     """
 
     def __init__(
@@ -31,7 +31,9 @@ class Muon(torch.optim.AdamW):
         momentum: float = 0.95,
         betas: tuple[float, float] = (0.9, 0.999),
         eps: float = 1e-8,
+        dtype: torch.dtype = torch.float32,
     ) -> None:
+        self.dtype = dtype
         by_gates: dict[int, dict[Tensor, None]] = defaultdict(dict)
         for module in model.modules():
             for parameter in module.parameters(recurse=False):
@@ -71,22 +73,22 @@ class Muon(torch.optim.AdamW):
             blocks = ahead.reshape(group["gates"], len(parameter) // group["gates"], -1)
             same_shape[blocks.shape].append((parameter, blocks))
         for shape, members in same_shape.items():
-            updates = orthogonalize(torch.cat([blocks for _, blocks in members])).split(group["gates"])
+            updates = orthogonalize(torch.cat([blocks for _, blocks in members]), self.dtype).split(group["gates"])
             for (parameter, _), update in zip(members, updates, strict=True):
                 parameter.mul_(1 - group["lr"] * group["weight_decay"])
                 parameter.add_(update.reshape(parameter.shape), alpha=-group["lr"] * 0.2 * max(shape[1:]) ** 0.5)
 
 
-def orthogonalize(matrices: Tensor) -> Tensor:
+def orthogonalize(matrices: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
     """Push each singular value of [count, rows, columns] towards 1, by five Newton-Schulz steps."""
     a, b, c = _NEWTON_SCHULZ
     tall = matrices.size(1) > matrices.size(2)
     x = (matrices.mT if tall else matrices).float()
-    x = x / (x.norm(dim=(1, 2), keepdim=True) + 1e-12)
+    x = (x / (x.norm(dim=(1, 2), keepdim=True) + 1e-12)).to(dtype).contiguous()
     for _ in range(5):
         gram = x @ x.mT
         x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
-    return x.mT if tall else x
+    return (x.mT if tall else x).float()
 
 
 def _gates(module: nn.Module, parameter: Tensor) -> int:

@@ -102,7 +102,8 @@ class QuestionAnsweringTrainer(Trainer):
             common: dict[str, Any] = {"lr": recipe.learning_rate, "weight_decay": recipe.weight_decay}
             common["eps"], betas = recipe.adam_epsilon, (recipe.adam_beta1, recipe.adam_beta2)
             if recipe.optimizer == "muon":
-                self.optimizer = Muon(model, betas=betas, **common)
+                dtype = torch.bfloat16 if recipe.bf16 else torch.float32
+                self.optimizer = Muon(model, betas=betas, dtype=dtype, **common)
             elif recipe.optimizer == "adadelta":
                 self.optimizer = torch.optim.Adadelta(model.parameters(), rho=0.95, **common)
             else:  # for these two, weight decay is the papers' L2 penalty

@@ -1,15 +1,17 @@
 """Put a trained reader into the package: half-precision weights, and a card with scores measured on those weights.
 
-    python scripts/bundle_reader.py runs/fusionnet fusionnet examples/recipes/fusionnet-full.json \
-        "SQuAD 1.1 dev=dev-v1.1.json"
+    python scripts/bundle_reader.py runs/fusionnet fusionnet examples/recipes/bundled/fusionnet-1.json \
+        "SQuAD 1.1 dev=dev-v1.1.json" --processor "AMD EPYC (Zen 3)"
 
-Every version of the weights stays in git history, so do this rarely.
+The run's cost and first score go into benchmarks/stages.json. With --stage N, the run started from stage N - 1 there.
+Every version of the weights stays in git history, so commit them rarely.
 """
 
 import argparse
 import json
 import shutil
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from safetensors.numpy import load_file, save
@@ -25,8 +27,8 @@ from hf_mrc.hub.loading import load_checkpoint
 from hf_mrc.storage import write_bytes, write_text
 from hf_mrc.text.vocabulary import Vocabulary
 from hf_mrc.training import parse_arguments
-from hf_mrc.training.summary import training_facts
 
+STAGES = Path(__file__).parent.parent / "benchmarks" / "stages.json"
 LICENCE = "The weights are under the Apache License 2.0."
 ENGLISH_FACTS = {
     "language": "en",
@@ -68,13 +70,43 @@ def copy_weights(run: Path, target: Path) -> None:
     (target / "README.md").touch()
 
 
+def describe_run(run: Path, recipe: str, processor: str) -> dict[str, Any]:
+    settings = parse_arguments([recipe, "--output_dir", str(run)])[2]
+    state = TrainerState.load_from_json(str(run / "trainer_state.json"))
+    if state.global_step != settings.max_steps:
+        raise SystemExit(f"{run} took {state.global_step} steps, but {recipe} asks for {settings.max_steps}.")
+    minutes = max(entry.get("cpu_minutes", 0.0) for entry in state.log_history if "loss" in entry)
+    return {
+        "recipe": recipe,
+        "teacher": settings.teacher,
+        "steps": state.global_step,
+        "batch": settings.train_batch_size,
+        "cpu_minutes": round(minutes),
+        "processor": processor,
+    }
+
+
+def training_table(data: str, stages: list[dict[str, Any]]) -> dict[str, str]:
+    teachers = sorted({stage["teacher"] for stage in stages} - {None})
+    table = {"Data": data, "Teacher": ", ".join(teachers) or "none"}
+    line = "{recipe}: {steps:,} steps of {batch} windows, {cpu_minutes} minutes of one core of an {processor}"
+    return table | {f"Stage {number}": line.format(**stage) for number, stage in enumerate(stages, 1)}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("run", type=Path, help="run_qa.py's output folder")
     parser.add_argument("name", help="the name for hf_mrc.pretrained")
     parser.add_argument("recipe", help="the recipe that the run followed")
     parser.add_argument("data", nargs="+", metavar="LABEL=FILE", help="files to score")
+    parser.add_argument("--processor", required=True, help="what the run was trained on")
+    parser.add_argument("--stage", type=int, default=1)
     args = parser.parse_args()
+    records = json.loads(STAGES.read_bytes())
+    earlier = records.get(args.name, [])[: args.stage - 1]
+    if len(earlier) != args.stage - 1:
+        raise SystemExit(f"{STAGES} has no stage {args.stage - 1} of {args.name}. Bundle that stage first.")
+    latest = describe_run(args.run, args.recipe, args.processor)
     copy_weights(args.run, BUNDLED / args.name)
 
     model, tokenizer = load_checkpoint(hf_mrc.pretrained(args.name))
@@ -89,20 +121,21 @@ def main() -> None:
         print(label, results[label], flush=True)
 
     facts = CHINESE_FACTS if args.name == CHINESE_READER else ENGLISH_FACTS
-    recipe = parse_arguments([args.recipe, "--output_dir", str(args.run)])[2]
-    state = TrainerState.load_from_json(str(args.run / "trainer_state.json"))
+    stages = [*earlier, latest | {"f1": round(next(iter(results.values()))["f1"], 2)}]
+    taught = any(stage["teacher"] for stage in stages)
     card = Card(
         args.name,
         model.config,
         model.num_parameters(),
-        {"Recipe": args.recipe} | training_facts(recipe, state, {"Data": facts["data"]}),
+        training_table(facts["data"], stages),
         results,
         {"license": "apache-2.0", "language": facts["language"], "datasets": [facts["dataset"]]},
-        credit=[LICENCE, facts["credit"], facts["vectors"], *([TEACHER_CREDIT] if recipe.teacher else [])],
+        credit=[LICENCE, facts["credit"], facts["vectors"], *([TEACHER_CREDIT] if taught else [])],
         limits=[facts["limit"]],
         source=f'hf_mrc.pretrained("{args.name}")',
     )
     write_text(BUNDLED / args.name / "README.md", str(card))
+    write_text(STAGES, json.dumps(records | {args.name: stages}, indent=2) + "\n")
 
 
 if __name__ == "__main__":

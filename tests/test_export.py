@@ -1,7 +1,9 @@
 import json
 import shutil
+from collections import Counter
 
 import numpy as np
+import onnx
 import pytest
 from helpers import (
     ROOT,
@@ -74,6 +76,14 @@ def test_int8_is_quantised_and_close(architecture, tmp_path):
     found = {each["answer"]: each["score"] for each in hf_mrc.OnnxReader(tmp_path)(Q, C, top_k=15)}
     expected = hf_mrc.QuestionAnsweringPipeline(model, tokenizer)(Q, C)
     assert found[expected["answer"]] == pytest.approx(expected["score"], rel=0.25)
+
+
+def test_int8_covers_layers_that_run_several_times(tmp_path):
+    model, tokenizer = tiny_reader("qanet")
+    export(model, tokenizer, tmp_path, int8=True)
+    graph = onnx.load(tmp_path / "model.onnx").graph
+    uses = Counter(node.input[1] for node in graph.node if node.op_type == "MatMulInteger")
+    assert max(uses.values()) == 3  # the model encoder's three passes share their weights
 
 
 def test_an_export_that_differs_is_not_written(tmp_path, monkeypatch):

@@ -103,18 +103,23 @@ def _quantize(path: Path) -> None:
     import onnx
     from onnxruntime.quantization import quantize_dynamic
 
-    graph = onnx.load(path).graph
+    model = onnx.load(path)
+    graph, chosen = model.graph, []
     matrices = {each.name for each in graph.initializer if len(each.dims) == 2 and min(each.dims) >= _THINNEST_INT8}
-    chosen = [
-        node.name
-        for node in graph.node
-        if node.op_type == "LSTM" or (node.op_type == "MatMul" and node.input[1] in matrices)
-    ]
+    # A layer that runs twice reads its matrix through an Identity the second time, which hides it from the quantiser.
+    aliases = {node.output[0]: node for node in graph.node if node.op_type == "Identity" and node.input[0] in matrices}
+    for node in graph.node:
+        if node.op_type == "MatMul" and node.input[1] in aliases:
+            node.input[1] = aliases[node.input[1]].input[0]
+        if node.op_type == "LSTM" or (node.op_type == "MatMul" and node.input[1] in matrices):
+            chosen.append(node.name)
+    for unused in aliases.keys() - {name for node in graph.node for name in node.input}:
+        graph.node.remove(aliases[unused])
     disabled = logging.root.manager.disable
     logging.disable(logging.WARNING)
     try:
         # Seven bits, because x86 processors without VNNI overflow when they multiply full bytes.
-        quantize_dynamic(path, path, ["MatMul", "LSTM"], nodes_to_quantize=chosen, per_channel=True, reduce_range=True)
+        quantize_dynamic(model, path, ["MatMul", "LSTM"], nodes_to_quantize=chosen, per_channel=True, reduce_range=True)
     finally:
         logging.disable(disabled)
 

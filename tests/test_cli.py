@@ -122,6 +122,28 @@ def test_init_for_another_language_with_switches(architecture, cli, tmp_path):
     assert cli("answer", "-q", "Где?", "-c", "В Тарту.", "--model", "new")[0] == 0
 
 
+@every_architecture
+def test_init_starts_from_a_trained_reader_but_keeps_its_own_words(architecture, cli, tmp_path):
+    (tmp_path / "vectors.txt").write_text("мира" + " 2" * 300 + "\n", encoding="utf-8")
+    flags = ["--vectors", "vectors.txt", "--start-from", architecture, "--set", "max_answer_len=40"]
+    status, _, err = cli("init", architecture, "new", *flags)
+    assert (status, "100.0% of the weights" in err) == (0, True)
+    (model, tokenizer), (trained, _) = load_checkpoint("new"), load_checkpoint(architecture)
+    assert (model.config.hidden_size, model.config.max_answer_len) == (trained.config.hidden_size, 40)
+    assert all(each.equal(trained.get_parameter(name)) for name, each in model.named_parameters())
+    assert len(tokenizer.tokenize("мира")) == 1
+    assert model.reader.embedding.lexicon.vectors[-1].eq(2).all()
+
+
+def test_init_copies_the_weights_that_fit_vectors_of_another_width(cli, tmp_path):
+    (tmp_path / "vectors.txt").write_text("mira 1 2 3\ntartu 4 5 7\n")
+    status, _, err = cli("init", "fusionnet", "new", "--vectors", "vectors.txt", "--start-from", "fusionnet")
+    assert status == 0
+    assert 90 < float(err.split("%")[0].split()[-1]) < 100
+    new, trained = (dict(load_checkpoint(name)[0].named_parameters()) for name in ("new", "fusionnet"))
+    assert [name for name in new if not new[name].equal(trained[name])] == ["reader.embedding.projection.weight"]
+
+
 def test_init_with_a_file_of_vectors_then_export(cli, tmp_path):
     (tmp_path / "vectors.txt").write_text("mira 1 2 3\ntartu 4 5 7\n")
     assert cli("init", "qanet", "new", "--vectors", "vectors.txt", "--quantize", "--set", "num_model_blocks=1")[0] == 0
@@ -179,6 +201,10 @@ def mistakes(tmp_path, tiny_folders, toy_file):
         ("init rnet new --set vector_size=50", "comes from the word vectors"),
         ("init rnet new --vectors missing.txt", "There is no file"),
         ("init fusionnet new --set use_cove=true", "--cove"),
+        ("init rnet new --start-from rnet", "give --vectors or --train-file"),
+        ("init rnet new --start-from qanet --train-file toy.jsonl", "same architecture"),
+        ("init rnet new --start-from bert --train-file toy.jsonl", "same architecture"),
+        ("init rnet new --start-from damaged --train-file toy.jsonl", "damaged or incomplete"),
         ("export fusionnet damaged", "already exists"),
         ("explain -q Who -c Tom -o page.html --model bert", "Only R-Net, FusionNet and QANet"),
     ],

@@ -1,4 +1,4 @@
-"""Write an untrained reader with its tokenizer and word vectors."""
+"""Write a reader that is ready to train, with its tokenizer and word vectors."""
 
 from __future__ import annotations
 
@@ -36,6 +36,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--max-words", type=common.positive, default=100_000, metavar="N", help="the most vectors (default: 100000)"
     )
     parser.add_argument("--quantize", action="store_true", help="store the vectors at four bits a value")
+    parser.add_argument(
+        "--start-from", metavar="MODEL", help="take the config and weights, but not the words, of this trained reader"
+    )
     parser.add_argument("--cove", metavar="FILE", help="Salesforce's CoVe weights, for FusionNet")
     parser.add_argument("--skip-bad-rows", action="store_true", help="leave out unusable rows rather than stop")
     parser.add_argument("--seed", type=int, default=0, help="for the first weights (default: 0)")
@@ -49,12 +52,25 @@ def run(args: argparse.Namespace) -> None:
     import torch
 
     from hf_mrc.hub.architectures import create_reader, find_architecture
+    from hf_mrc.hub.transfer import Donor
 
-    fields = dict(args.set)
-    find_architecture(args.architecture, fields).config(**fields)  # a bad value should not wait for the vectors
+    fields, donor = dict(args.set), None
+    classes = find_architecture(args.architecture, fields)
+    if args.start_from:
+        if not args.vectors and not args.train_file:
+            raise ValueError(
+                "--start-from is for a new vocabulary, so give --vectors or --train-file. "
+                "To keep a reader's words, name it as --model_name_or_path when you train."
+            )
+        donor = Donor(args.start_from, args.architecture)
+        fields = donor.fields | fields
+    classes.config(**fields)  # a bad value should not wait for the vectors
     vocabulary = _vocabulary(args, fields.get("vector_size"))
     torch.manual_seed(args.seed)
     model, tokenizer = create_reader(args.architecture, vocabulary, cove_file=args.cove, **fields)
+    if donor:
+        share = donor.copy_into(model)
+        common.note(f"{share:.1%} of the weights come from {args.start_from}. Any whose shape differs start at random.")
     with new_folder(args.folder) as draft:
         model.save_pretrained(draft)
         tokenizer.save_pretrained(draft)

@@ -41,10 +41,11 @@ ENGLISH_FACTS = {
 CHINESE_FACTS = {
     "language": "zh",
     "dataset": "hfl/cmrc2018",
-    "data": "CMRC 2018, training set",
-    "credit": "CMRC 2018 (Cui et al. 2019) was labelled by its annotators on Wikipedia text. It is under CC BY-SA 4.0.",
+    "data": "CMRC 2018, training set, starting from the English `fusionnet`'s weights",
+    "credit": "CMRC 2018 (Cui et al. 2019) was labelled by its annotators on Wikipedia text. It is under CC BY-SA 4.0. "
+    "The English reader's card credits its own data and teacher.",
     "vectors": "The word vectors are reduced from those of `google-bert/bert-base-multilingual-cased` (Apache-2.0).",
-    "limit": "It reads Chinese, and learned from only 10,142 questions on Wikipedia paragraphs. F1 counts characters.",
+    "limit": "It reads Chinese, and saw only 10,142 Chinese questions on Wikipedia paragraphs. F1 counts characters.",
 }
 TEACHER_CREDIT = "The teacher, `deepset/tinyroberta-squad2`, is deepset's, under CC BY 4.0."
 

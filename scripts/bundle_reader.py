@@ -41,7 +41,7 @@ ENGLISH_FACTS = {
 CHINESE_FACTS = {
     "language": "zh",
     "dataset": "hfl/cmrc2018",
-    "data": "CMRC 2018, training set, starting from the English `fusionnet`'s weights",
+    "data": "CMRC 2018, training set, starting from the English FusionNet's weights",
     "credit": "CMRC 2018 (Cui et al. 2019) was labelled by its annotators on Wikipedia text. It is under CC BY-SA 4.0. "
     "The English reader's card credits its own data and teacher.",
     "vectors": "The word vectors are reduced from those of `google-bert/bert-base-multilingual-cased` (Apache-2.0).",

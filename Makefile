@@ -14,6 +14,7 @@ test: $(VENV)/installed
 lint: $(VENV)/installed
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/mypy
+	$(VENV)/bin/lint-imports --no-cache
 
 test-4.57: $(OLD_VENV)/installed
 	$(OLD_VENV)/bin/pytest -q -n 2 -m integration

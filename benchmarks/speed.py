@@ -115,7 +115,7 @@ def alone(peer: Peer, questions: Pairs) -> tuple[float, float, float]:
     """Seconds to load once the imports are done, peak megabytes, and questions a second in batches on all cores."""
     __import__("hf_mrc.hub.loading" if peer.form == "PyTorch" else "onnxruntime")
     if peer.form == "PyTorch":
-        __import__("hf_mrc.answering.pipeline")
+        __import__("hf_mrc.pipelines.question_answering")
     started = time.perf_counter()
     reader = peer.load(os.cpu_count() or 1)
     load_time = time.perf_counter() - started

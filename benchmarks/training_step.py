@@ -16,8 +16,8 @@ from common import NAMES, READERS, in_fresh_process, peak_megabytes, print_machi
 from torch.utils.flop_counter import FlopCounterMode
 
 import hf_mrc
-from hf_mrc.answering.windows import WindowCutter
 from hf_mrc.text.splitting import split_words
+from hf_mrc.text.windows import WindowCutter
 from hf_mrc.training import Muon, tune_process
 
 RECIPES = Path(__file__).parent.parent / "examples" / "recipes"

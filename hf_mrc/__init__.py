@@ -11,7 +11,6 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from hf_mrc.answering.onnx_reader import OnnxReader as OnnxReader
-    from hf_mrc.answering.pipeline import QuestionAnsweringPipeline as QuestionAnsweringPipeline
     from hf_mrc.data.metric import SquadMetric as SquadMetric
     from hf_mrc.explaining.page import explain as explain
     from hf_mrc.fusionnet.configuration_fusionnet import FusionNetConfig as FusionNetConfig
@@ -19,19 +18,20 @@ if TYPE_CHECKING:
     from hf_mrc.fusionnet.modeling_fusionnet import FusionNetModel as FusionNetModel
     from hf_mrc.hub.architectures import create_reader as create_reader
     from hf_mrc.hub.bundle import pretrained as pretrained
+    from hf_mrc.pipelines.question_answering import QuestionAnsweringPipeline as QuestionAnsweringPipeline
     from hf_mrc.qanet.configuration_qanet import QANetConfig as QANetConfig
     from hf_mrc.qanet.modeling_qanet import QANetForQuestionAnswering as QANetForQuestionAnswering
     from hf_mrc.qanet.modeling_qanet import QANetModel as QANetModel
+    from hf_mrc.reader.tokenization import ReaderTokenizerFast as ReaderTokenizerFast
     from hf_mrc.rnet.configuration_rnet import RNetConfig as RNetConfig
     from hf_mrc.rnet.modeling_rnet import RNetForQuestionAnswering as RNetForQuestionAnswering
     from hf_mrc.rnet.modeling_rnet import RNetModel as RNetModel
-    from hf_mrc.text.tokenization import ReaderTokenizerFast as ReaderTokenizerFast
 
 # Names load on first use, so that `evaluate` and ONNX Runtime are imported only by those who need them.
 _MODULES = {
     "OnnxReader": "answering.onnx_reader",
-    "QuestionAnsweringPipeline": "answering.pipeline",
-    "ReaderTokenizerFast": "text.tokenization",
+    "QuestionAnsweringPipeline": "pipelines.question_answering",
+    "ReaderTokenizerFast": "reader.tokenization",
     "SquadMetric": "data.metric",
     "create_reader": "hub.architectures",
     "explain": "explaining.page",
@@ -56,4 +56,5 @@ def __dir__() -> list[str]:
 
 # `OnnxReader` works without PyTorch or Transformers, and the command line registers only when it needs them.
 if not os.environ.get("HF_MRC_SKIP_REGISTRATION") and all(map(importlib.util.find_spec, ("torch", "transformers"))):
-    importlib.import_module("hf_mrc.hub.registration").register()
+    importlib.import_module("hf_mrc.hub.architectures").register_auto_classes()
+    importlib.import_module("hf_mrc.pipelines.task").register_task()

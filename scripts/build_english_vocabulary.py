@@ -11,8 +11,8 @@ from pathlib import Path
 
 from hf_mrc.hub.bundle import save_vocabulary
 from hf_mrc.storage import new_folder
-from hf_mrc.text.vectors import read_vectors
-from hf_mrc.text.vocabulary import build_vocabulary, count_words
+from hf_mrc.vocabulary.building import build_vocabulary, count_words
+from hf_mrc.vocabulary.vectors import read_vectors
 
 # 140,000 would make 0.3% more of a new article's words known, for half as much again in size and load time.
 WORDS = 100_000

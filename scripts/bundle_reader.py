@@ -25,8 +25,8 @@ from hf_mrc.hub.bundle import BUNDLED, CHINESE_READER, LEXICON_PREFIX, english_v
 from hf_mrc.hub.cards import GLOVE_CREDIT, Card
 from hf_mrc.hub.loading import load_checkpoint
 from hf_mrc.storage import write_bytes, write_text
-from hf_mrc.text.vocabulary import Vocabulary
 from hf_mrc.training import parse_arguments
+from hf_mrc.vocabulary.building import Vocabulary
 
 STAGES = Path(__file__).parent.parent / "benchmarks" / "stages.json"
 LICENCE = "The weights are under the Apache License 2.0."

@@ -16,8 +16,8 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processor
 
 import hf_mrc
 from hf_mrc.fusionnet.configuration_fusionnet import FUSIONS, SCORE_FUNCTIONS
-from hf_mrc.text.vectors import WordVectors
-from hf_mrc.text.vocabulary import build_vocabulary, count_words
+from hf_mrc.vocabulary.building import build_vocabulary, count_words
+from hf_mrc.vocabulary.vectors import WordVectors
 
 ROOT = Path(__file__).parent.parent
 RUN_QA = ROOT / "examples" / "run_qa.py"

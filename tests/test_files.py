@@ -12,7 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hf_mrc.data.examples import ExampleReader
-from hf_mrc.data.locating import locate, sentences
+from hf_mrc.data.locating import locate
+from hf_mrc.text.sentences import sentences
 
 AWKWARD = '"Zoë" said: café, crème; déjà vu.\nShe left in 1857.'
 ROWS = [("a", Q, C, "Tartu", 14), ("b", "When did she leave?", AWKWARD, "1857", 46)]

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from torch.testing import assert_close
 
 import hf_mrc
-from hf_mrc.answering.windows import WindowCutter
+from hf_mrc.text.windows import WindowCutter
 from hf_mrc.training import (
     DataArguments,
     ModelArguments,
@@ -23,8 +23,8 @@ from hf_mrc.training import (
     RecipeArguments,
     parse_arguments,
     prepare_data,
-    views,
 )
+from hf_mrc.training.data import augmentation
 from hf_mrc.training.distillation import distillation_loss, teacher_inputs
 from hf_mrc.training.muon import orthogonalize
 from hf_mrc.training.teacher import POINT, Teacher
@@ -79,29 +79,31 @@ def test_holding_out_keeps_articles_apart(toy_file, tmp_path):
     assert len(set(data.validation.examples["title"])) == 2
 
 
-class TestViews:
+class TestAugmentation:
     TEXT = F + "Tom works in Lyon. " + F + C + " " + F * 2 + "Ada ran."
     START = TEXT.index("Tartu")
     POINTS = np.array([(START, 3.0), (TEXT.index("Lyon"), 1.0), (TEXT.index("Ada"), 0.5)], dtype=POINT)
-    VIEW = views.View(Q, TEXT, (START, START + 5), (POINTS, POINTS))
+    VIEW = augmentation.View(Q, TEXT, (START, START + 5), (POINTS, POINTS))
 
     @given(st.integers(0, 60), st.integers(0, 1000))
     def test_edits_keep_the_answer_and_the_teacher_on_their_characters(self, least, seed):
         rng = np.random.default_rng(seed)
-        cropped = views.crop(self.VIEW, least, rng)
+        cropped = augmentation.crop(self.VIEW, least, rng)
         assert C in cropped.text
         assert "Tom works in Lyon" in cropped.text  # the sentence most like the question
         assert len(cropped.text.split()) >= min(least, len(self.TEXT.split()))
-        edited = views.restyle(views.capitalize(views.View(Q, "Straße ﬁ").then(cropped, " "), rng), rng)
+        edited = augmentation.restyle(
+            augmentation.capitalize(augmentation.View(Q, "Straße ﬁ").then(cropped, " "), rng), rng
+        )
         assert edited.text[slice(*edited.answer)].upper() == "TARTU"
         for character, logit in edited.teacher[0]:
             assert edited.text[character:].upper().startswith({3.0: "TARTU", 1.0: "LYON", 0.5: "ADA"}[logit])
 
     def test_a_short_crop_is_short(self):
-        assert views.crop(self.VIEW, 5, np.random.default_rng(0)).text == f"Tom works in Lyon. {C} "
+        assert augmentation.crop(self.VIEW, 5, np.random.default_rng(0)).text == f"Tom works in Lyon. {C} "
 
     def test_removing_the_answers_sentence(self):
-        rest = views.without_answer(self.VIEW)
+        rest = augmentation.without_answer(self.VIEW)
         assert (rest.text, rest.answer) == (self.TEXT.replace(C + " ", ""), None)
 
 

@@ -8,8 +8,8 @@ import torch
 from helpers import save, tiny_reader, tiny_transformer
 
 import hf_mrc
-from hf_mrc.text.vectors import WordVectors, read_vectors
-from hf_mrc.text.vocabulary import build_vocabulary
+from hf_mrc.vocabulary.building import build_vocabulary
+from hf_mrc.vocabulary.vectors import WordVectors, read_vectors
 
 GLOVE = "the 0.5 -1 2\n. . . 1 1 1\nat name@domain.com 2 2 2\ncafé 3e-1 0 4\n"
 

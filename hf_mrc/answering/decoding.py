@@ -8,8 +8,8 @@ from typing import Any, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from hf_mrc.answering.tokens import Ints, Tokens
-from hf_mrc.answering.windows import Window
+from hf_mrc.text.tokens import Ints, Tokens
+from hf_mrc.text.windows import Window
 
 Floats = NDArray[np.floating[Any]]
 _TINY = 1e-300

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from hf_mrc.answering.calls import Options, Pair, is_table, read_call
 from hf_mrc.answering.decoding import Answer, Floats, SpanDecoder
-from hf_mrc.answering.windows import Window, WindowCutter
+from hf_mrc.text.windows import Window, WindowCutter
 
 DEFAULT_ANSWER_LEN = 15
 _BATCHES_SORTED_TOGETHER = 16

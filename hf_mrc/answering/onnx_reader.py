@@ -12,9 +12,9 @@ from tokenizers import Tokenizer
 
 from hf_mrc.answering.calls import Options
 from hf_mrc.answering.engine import Engine
-from hf_mrc.answering.windows import WindowCutter
 from hf_mrc.text.layout import NewerFormatError, check_format
 from hf_mrc.text.tags import Tagger
+from hf_mrc.text.windows import WindowCutter
 
 EXPORT_VERSION = 1
 SETTINGS_FILE, MODEL_FILE = "export.json", "model.onnx"

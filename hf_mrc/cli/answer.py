@@ -95,7 +95,7 @@ def _ranked(
 
 def _sentence(answer: Answer, text: str) -> tuple[str, str]:
     """The rest of the answer's sentence, before it and after it."""
-    from hf_mrc.data.locating import sentences
+    from hf_mrc.text.sentences import sentences
 
     start, end = answer["start"], answer["end"]
     low, high = max(0, start - _REACH), min(len(text), end + _REACH)

@@ -78,8 +78,8 @@ def load_engine(name: str) -> Engine:
     if is_export(name):
         return OnnxReader(name).engine
     quiet_transformers()
-    from hf_mrc.answering.pipeline import QuestionAnsweringPipeline
     from hf_mrc.hub.loading import load_checkpoint
+    from hf_mrc.pipelines.question_answering import QuestionAnsweringPipeline
 
     return QuestionAnsweringPipeline(*load_checkpoint(name), device="cpu").engine
 

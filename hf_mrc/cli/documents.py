@@ -23,7 +23,7 @@ def add_document_arguments(parser: argparse.ArgumentParser, *, several: bool) ->
 
 def read_documents(context: str | None, files: list[str]) -> list[Document]:
     """The documents that hold any text."""
-    from hf_mrc.data.textfiles import decode, read_text
+    from hf_mrc.text.files import decode, read_text
 
     if context is not None and files:
         raise ValueError(

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from hf_mrc.cli import common
 
 if TYPE_CHECKING:
-    from hf_mrc.text.vocabulary import Vocabulary
+    from hf_mrc.vocabulary.building import Vocabulary
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -90,8 +90,8 @@ def _field(text: str) -> tuple[str, Any]:
 
 def _vocabulary(args: argparse.Namespace, width: int | None) -> Vocabulary | None:
     from hf_mrc.cli.predict import read_examples
-    from hf_mrc.text.vectors import read_vectors
-    from hf_mrc.text.vocabulary import build_vocabulary, count_words
+    from hf_mrc.vocabulary.building import build_vocabulary, count_words
+    from hf_mrc.vocabulary.vectors import read_vectors
 
     if not args.vectors and not args.train_file:
         return None

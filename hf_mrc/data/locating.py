@@ -5,16 +5,10 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import NamedTuple
 
-from hf_mrc.text.scripts import UNSPACED, character_class
+from hf_mrc.text.sentences import LETTER, SENTENCE_END, words
 
-_LETTER = rf"[^\W{character_class(UNSPACED)}]"
-_WORD = re.compile(rf"{_LETTER}+|[{character_class(UNSPACED)}]")
-_SENTENCE_END = re.compile(
-    r"""(?<![A-Z])(?<!\b[A-Z][a-z])[.!?]["'”’)\]]*\s+(?![a-z\s])|[。！？।]["”’」』]*\s*|\n\s*\n\s*"""
-)
 _NEARBY = 200  # characters
 
 
@@ -50,23 +44,12 @@ def locate(answer: str, offset: int | None, question: str, context: str) -> Loca
     return Location(*nearest, "offsets guessed as the nearest place, where the answer occurs more than once")
 
 
-def words(text: str) -> list[str]:
-    """The lower-cased words of a text, roughly, for measuring overlap."""
-    return _WORD.findall(text.lower())
-
-
-def sentences(text: str) -> list[tuple[int, int]]:
-    """Consecutive spans that cover the text, each about a sentence with the space after it."""
-    cuts = [0, *(match.end() for match in _SENTENCE_END.finditer(text) if match.end() < len(text)), len(text)]
-    return list(pairwise(cuts))
-
-
 def _patterns(answer: str) -> Iterator[str]:
     """From strict to loose: whole words before parts of words, and the same case before any."""
     forms = dict.fromkeys([answer, unicodedata.normalize("NFC", answer), unicodedata.normalize("NFD", answer)])
     text = "|".join(r"\s+".join(map(re.escape, form.split())) for form in forms)
-    before = rf"(?<!{_LETTER})" if re.match(_LETTER, answer[0]) else ""
-    after = rf"(?!{_LETTER})" if re.match(_LETTER, answer[-1]) else ""
+    before = rf"(?<!{LETTER})" if re.match(LETTER, answer[0]) else ""
+    after = rf"(?!{LETTER})" if re.match(LETTER, answer[-1]) else ""
     yield from (f"{before}(?:{text}){after}", f"{before}(?i:{text}){after}", text)
 
 
@@ -87,7 +70,7 @@ def _miscounts(before: str) -> set[int]:
 def _closeness(asked: set[str], context: str, span: tuple[int, int]) -> tuple[int, float]:
     """How many of the question's words are in the span's sentence, then how near to the span they are."""
     before, after = context[max(0, span[0] - _NEARBY) : span[0]], context[span[1] : span[1] + _NEARBY]
-    own = _SENTENCE_END.split(before)[-1] + " " + _SENTENCE_END.split(after)[0]
+    own = SENTENCE_END.split(before)[-1] + " " + SENTENCE_END.split(after)[0]
     outward = (words(before)[::-1], words(after))
     nearness = sum(1 / distance for side in outward for distance, word in enumerate(side, 1) if word in asked)
     return len(asked.intersection(words(own))), nearness

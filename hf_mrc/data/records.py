@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from hf_mrc.data.textfiles import open_text
+from hf_mrc.text.files import open_text
 
 # Each of our columns and the names that people give it, best first, without case, spaces or punctuation.
 _ALIASES = {

@@ -10,9 +10,9 @@ from torch import Tensor
 
 from hf_mrc.answering.decoding import window_probabilities
 from hf_mrc.answering.pytorch import run_model
-from hf_mrc.answering.windows import Window, WindowCutter
 from hf_mrc.reader.modeling import Trace
 from hf_mrc.text.tags import TAG_INPUTS
+from hf_mrc.text.windows import Window, WindowCutter
 
 _STRONGEST = 12  # self-attention weights kept for each word
 

@@ -14,12 +14,12 @@ import numpy as np
 
 from hf_mrc.answering.calls import Options, check_pair
 from hf_mrc.answering.decoding import Answer
-from hf_mrc.answering.pipeline import QuestionAnsweringPipeline
-from hf_mrc.answering.windows import DEFAULT_QUESTION_LEN, Window
 from hf_mrc.explaining.inner import look_inside
 from hf_mrc.hub.bundle import default_reader
 from hf_mrc.hub.loading import load_checkpoint
+from hf_mrc.pipelines.question_answering import QuestionAnsweringPipeline
 from hf_mrc.storage import write_text
+from hf_mrc.text.windows import DEFAULT_QUESTION_LEN, Window
 
 _ANSWERS = 5
 _HERE = Path(__file__).parent

@@ -18,9 +18,9 @@ from hf_mrc.answering.decoding import window_probabilities
 from hf_mrc.answering.engine import DEFAULT_ANSWER_LEN
 from hf_mrc.answering.onnx_reader import EXPORT_VERSION, MODEL_FILE, SETTINGS_FILE, open_session
 from hf_mrc.answering.pytorch import run_model
-from hf_mrc.answering.windows import Window, WindowCutter
 from hf_mrc.exporting.rewriting import for_export
 from hf_mrc.storage import new_folder, write_text
+from hf_mrc.text.windows import Window, WindowCutter
 
 _OPSET = 17
 _OUTPUTS = ["start_logits", "end_logits"]

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import difflib
 import os
+from functools import cache
 from typing import Any, NamedTuple
 
 import torch
+from transformers import AutoConfig, AutoModel, AutoModelForQuestionAnswering, AutoTokenizer
 
 from hf_mrc.fusionnet.configuration_fusionnet import FusionNetConfig
 from hf_mrc.fusionnet.modeling_fusionnet import FusionNetForQuestionAnswering, FusionNetModel
@@ -15,10 +17,10 @@ from hf_mrc.qanet.configuration_qanet import QANetConfig
 from hf_mrc.qanet.modeling_qanet import QANetForQuestionAnswering, QANetModel
 from hf_mrc.reader.configuration import ReaderConfig
 from hf_mrc.reader.modeling import ReaderForQuestionAnswering, ReaderModel
+from hf_mrc.reader.tokenization import ReaderTokenizerFast
 from hf_mrc.rnet.configuration_rnet import RNetConfig
 from hf_mrc.rnet.modeling_rnet import RNetForQuestionAnswering, RNetModel
-from hf_mrc.text.tokenization import ReaderTokenizerFast
-from hf_mrc.text.vocabulary import Vocabulary
+from hf_mrc.vocabulary.building import Vocabulary
 
 
 class Architecture(NamedTuple):
@@ -35,6 +37,15 @@ ARCHITECTURES = {
     "qanet": Architecture(QANetConfig, QANetModel, QANetForQuestionAnswering, "QANet (Yu et al. 2018)"),
     "rnet": Architecture(RNetConfig, RNetModel, RNetForQuestionAnswering, "R-Net (Wang et al. 2017)"),
 }
+
+
+@cache
+def register_auto_classes() -> None:
+    for name, classes in ARCHITECTURES.items():
+        AutoConfig.register(name, classes.config, exist_ok=True)
+        AutoModel.register(classes.config, classes.model, exist_ok=True)
+        AutoModelForQuestionAnswering.register(classes.config, classes.for_question_answering, exist_ok=True)
+        AutoTokenizer.register(classes.config, fast_tokenizer_class=ReaderTokenizerFast, exist_ok=True)
 
 
 def find_architecture(name: str, fields: dict[str, Any]) -> Architecture:

@@ -21,10 +21,10 @@ import numpy as np
 from safetensors.numpy import load_file, save
 from tokenizers import Tokenizer
 
-from hf_mrc.hub.stub import STUB, STUB_MODULE
 from hf_mrc.storage import cache_folder, write_bytes
+from hf_mrc.stub import STUB, STUB_MODULE
 from hf_mrc.text.scripts import HAN, character_class
-from hf_mrc.text.vocabulary import Vocabulary
+from hf_mrc.vocabulary.building import Vocabulary
 
 BUNDLED = Path(__file__).parent.parent / "bundled"
 ENGLISH = BUNDLED / "english"

@@ -9,14 +9,14 @@ from typing import Any
 from transformers import AutoConfig, AutoModelForQuestionAnswering, AutoTokenizer
 
 from hf_mrc.answering.onnx_reader import is_export
+from hf_mrc.hub.architectures import register_auto_classes
 from hf_mrc.hub.bundle import bundled_names, resolve_model
-from hf_mrc.hub.registration import register
 from hf_mrc.text.layout import NewerFormatError
 
 
 def load_checkpoint(name: str | os.PathLike[str]) -> tuple[Any, Any]:
     """A model that has all its weights, and its tokenizer. No code that comes with a checkpoint is run."""
-    register()
+    register_auto_classes()
     source = resolve_model(os.fspath(name))
     local = Path(source).exists()
     if is_export(source):

@@ -12,9 +12,9 @@ from torch.utils.checkpoint import checkpoint
 
 from hf_mrc.qanet.configuration_qanet import QANetConfig
 from hf_mrc.reader.embeddings import CharacterConvolution, WordEmbedding, WordFeatures
+from hf_mrc.reader.kernels.sharing import encode_distinct
 from hf_mrc.reader.layers import Dropout, masked_softmax, padding_bias
 from hf_mrc.reader.modeling import NoAnswer, ReaderForQuestionAnswering, ReaderModel, Reading, Trace
-from hf_mrc.reader.sharing import encode_distinct
 from hf_mrc.reader.words import Words
 
 # Without these factors, the positions that an encoder adds would drown a new model's words and features.

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from transformers import PretrainedConfig
 
-from hf_mrc.hub.stub import STUB_MODULE, KeepsItsStub, write_stub
+from hf_mrc.stub import STUB_MODULE, KeepsItsStub, write_stub
 from hf_mrc.text.layout import FIRST_WORD, FORMAT_VERSION, PAD, SPELLING_BYTES, check_format
 
 

@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.utils.checkpoint import checkpoint
 
-from hf_mrc.reader.gru import PairedGRU
-from hf_mrc.reader.lstm import PairedLSTM
+from hf_mrc.reader.kernels.gru import PairedGRU
+from hf_mrc.reader.kernels.lstm import PairedLSTM
 
 # Additive attention holds this many floats at a time, which fits a processor's cache.
 _ADDITIVE_FLOATS = 1 << 20

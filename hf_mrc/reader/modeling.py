@@ -14,11 +14,11 @@ from torch.nn import functional as F
 from transformers import PreTrainedModel
 from transformers.modeling_outputs import BaseModelOutput, QuestionAnsweringModelOutput
 
-from hf_mrc.hub.stub import KeepsItsStub
 from hf_mrc.reader.configuration import ReaderConfig
 from hf_mrc.reader.embeddings import WordEmbedding
 from hf_mrc.reader.layers import masked_softmax, pool
 from hf_mrc.reader.words import Words, group_words
+from hf_mrc.stub import KeepsItsStub
 
 MASKED_LOGIT = -1e4
 """The logit of a token that cannot start or end an answer. It is finite in half precision too."""

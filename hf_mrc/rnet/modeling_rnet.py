@@ -10,9 +10,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from hf_mrc.reader.embeddings import CharacterGRU, WordEmbedding, WordFeatures
+from hf_mrc.reader.kernels.sharing import encode_distinct
 from hf_mrc.reader.layers import BiRNN, Dropout, additive_scores, masked_softmax, padding_bias, pool, reorder, reversal
 from hf_mrc.reader.modeling import NoAnswer, ReaderForQuestionAnswering, ReaderModel, Reading, Trace
-from hf_mrc.reader.sharing import encode_distinct
 from hf_mrc.reader.words import Words
 from hf_mrc.rnet.configuration_rnet import RNetConfig
 

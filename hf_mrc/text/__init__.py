@@ -1,1 +1,1 @@
-"""Words, vocabularies, word vectors and tags."""
+"""Text: its files, sentences, words, tokens, tags and windows."""

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hf_mrc.answering.tokens import Ints
+from hf_mrc.text.tokens import Ints
 
 # A tag's id is its place here plus one; 0 is no tag, or a tag from another scheme. Checkpoints depend on the order.
 POS_TAGS = tuple(

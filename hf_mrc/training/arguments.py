@@ -10,7 +10,7 @@ from typing import Any, Optional
 
 from transformers import HfArgumentParser, TrainingArguments
 
-from hf_mrc.data.textfiles import read_json_object
+from hf_mrc.text.files import read_json_object
 
 # ruff: noqa: UP045
 # `Optional` because the argument parser of Transformers 4.57 does not read `X | None` everywhere.

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hf_mrc.answering.windows import Window
+from hf_mrc.text.windows import Window
 
 TEACHER_INPUTS = ("start_targets", "end_targets", "teacher_share")
 

@@ -19,8 +19,8 @@ from tqdm.auto import tqdm
 from transformers import AutoModelForQuestionAnswering, AutoTokenizer
 
 from hf_mrc.answering.pytorch import run_model
-from hf_mrc.answering.windows import WindowCutter
 from hf_mrc.storage import cache_folder
+from hf_mrc.text.windows import WindowCutter
 
 FORMAT_VERSION = 1
 KEPT = 48

@@ -17,9 +17,9 @@ from hf_mrc.storage import move_files, write_text
 from hf_mrc.training.arguments import RecipeArguments
 from hf_mrc.training.averaging import MovingAverageCallback
 from hf_mrc.training.checkpoints import STATE, remove_old_run
-from hf_mrc.training.curriculum import Curriculum
+from hf_mrc.training.data.curriculum import Curriculum
+from hf_mrc.training.data.questions import QuestionSet
 from hf_mrc.training.distillation import TEACHER_INPUTS, distillation_loss
-from hf_mrc.training.evaluation import QuestionSet
 from hf_mrc.training.muon import Muon
 from hf_mrc.training.summary import run_card
 

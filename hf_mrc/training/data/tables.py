@@ -16,9 +16,9 @@ import numpy as np
 import pyarrow
 from datasets import Dataset, Features, Sequence, Value
 
-from hf_mrc.answering.windows import Window, WindowCutter
 from hf_mrc.data.examples import ExampleReader
 from hf_mrc.text.tags import TAG_INPUTS
+from hf_mrc.text.windows import Window, WindowCutter
 from hf_mrc.training.teacher import POINT, Teacher
 
 _CACHE_VERSION = 1

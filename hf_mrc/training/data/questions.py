@@ -13,11 +13,11 @@ import torch
 from datasets import Dataset
 
 from hf_mrc.answering.decoding import Answer, SpanDecoder
-from hf_mrc.answering.windows import WindowCutter
 from hf_mrc.data.scoring import score
 from hf_mrc.storage import write_text
+from hf_mrc.text.windows import WindowCutter
 from hf_mrc.training.arguments import DataArguments
-from hf_mrc.training.tables import input_names
+from hf_mrc.training.data.tables import input_names
 
 _TRANSFORMER_ANSWER_LEN = 30
 

@@ -11,12 +11,13 @@ from datasets import Dataset
 from numpy.random import Generator, default_rng
 from transformers import TrainerCallback
 
-from hf_mrc.answering.windows import Window, WindowCutter
-from hf_mrc.training import views
+from hf_mrc.text.sentences import overlap
+from hf_mrc.text.windows import Window, WindowCutter
 from hf_mrc.training.arguments import RecipeArguments
+from hf_mrc.training.data import augmentation
+from hf_mrc.training.data.augmentation import View
+from hf_mrc.training.data.tables import labels
 from hf_mrc.training.distillation import teacher_inputs
-from hf_mrc.training.tables import labels
-from hf_mrc.training.views import View
 
 _BATCHES_A_POOL = 48
 _TEXT_COLUMNS = ("question", "context", "answers", "labelled", "start", "end", "teacher_starts", "teacher_ends")
@@ -81,13 +82,13 @@ class Curriculum(TrainerCallback, torch.utils.data.Dataset[dict[str, Any]]):
         if item >= len(self.rows):
             view = self._negative(index, row, random) or view
         if cropped:
-            view = views.crop(view, args.crop_words, random)
+            view = augmentation.crop(view, args.crop_words, random)
         elif random.random() < args.distractor_rate and (other := self._other_paragraph(index, row, random)):
             view = view.then(other, " ") if random.random() < 0.5 else other.then(view, " ")
         if random.random() < args.capitals_rate:
-            view = views.capitalize(view, random)
+            view = augmentation.capitalize(view, random)
         elif random.random() < args.restyle_rate:
-            view = views.restyle(view, random)
+            view = augmentation.restyle(view, random)
 
         window, positions = self._window(view)
         features = self.cutter.inputs(window, view.text) | positions
@@ -113,7 +114,7 @@ class Curriculum(TrainerCallback, torch.utils.data.Dataset[dict[str, Any]]):
             if choice >= _OWN_TEXT:
                 if other := self._other_paragraph(index, row, random, anywhere=choice > 1 - _OTHER_ARTICLE):
                     return other
-            elif _lacks((rest := views.without_answer(View.of(row))).text, row):
+            elif _lacks((rest := augmentation.without_answer(View.of(row))).text, row):
                 return rest
         return None
 
@@ -124,7 +125,7 @@ class Curriculum(TrainerCallback, torch.utils.data.Dataset[dict[str, Any]]):
         low, high = (0, len(self.rows)) if anywhere else self._article_edges[self._titles[index] :][:2]
         picks = self._by_article[random.integers(low, high, size=1 if anywhere else _CANDIDATES)]
         texts = [text for text in self.rows[picks.tolist()]["context"] if text != row["context"] and _lacks(text, row)]
-        best = max(texts, key=lambda text: views.overlap(row["question"], text), default=None)
+        best = max(texts, key=lambda text: overlap(row["question"], text), default=None)
         return None if best is None else View(row["question"], best)
 
 

@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from hf_mrc.data.locating import sentences, words
-from hf_mrc.training.tables import points_within
+from hf_mrc.text.sentences import overlap, sentences, words
+from hf_mrc.training.data.tables import points_within
 from hf_mrc.training.teacher import POINT
 
-_STEM = 4
 _NO_POINTS = np.zeros(0, POINT)
 
 
@@ -48,12 +47,6 @@ class View:
         starts, ends = (np.concatenate(pair) for pair in zip(self.teacher, moved, strict=True))
         answer = self.answer or (other.answer and (other.answer[0] + shift, other.answer[1] + shift))
         return View(self.question, self.text + separator + other.text, answer, (starts, ends))
-
-
-def overlap(question: str, text: str) -> int:
-    """How much of the question the text repeats. Long words count for more, since they tend to be rarer."""
-    stems = {word[:_STEM] for word in words(text)}
-    return sum(len(word) for word in set(words(question)) if word[:_STEM] in stems)
 
 
 def crop(view: View, least_words: int, random: Generator) -> View:

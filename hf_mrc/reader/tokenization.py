@@ -7,7 +7,7 @@ from typing import Any
 
 from transformers import PreTrainedTokenizerFast
 
-from hf_mrc.hub.stub import STUB_MODULE, KeepsItsStub, write_stub
+from hf_mrc.stub import STUB_MODULE, KeepsItsStub, write_stub
 from hf_mrc.text.layout import FORMAT_VERSION, check_format
 
 

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from hf_mrc.text.layout import FIRST_BYTE, FIRST_WORD, NEXT_BYTE, SPELLING_BYTES, UNKNOWN_ROW
-from hf_mrc.text.quantization import quantize
 from hf_mrc.text.splitting import build_tokenizer, split_words
-from hf_mrc.text.vectors import WordVectors
+from hf_mrc.vocabulary.quantization import quantize
+from hf_mrc.vocabulary.vectors import WordVectors
 
 # How far down the frequency order a word also gets an id for "Word" and "WORD". Rarer words get one only for
 # spellings that the source or the text shows, because each id adds to the time that a tokenizer takes to load.

@@ -10,7 +10,7 @@ from transformers.pipelines.base import ChunkPipeline
 from hf_mrc.answering.calls import Options, read_call
 from hf_mrc.answering.engine import Engine
 from hf_mrc.answering.pytorch import run_model
-from hf_mrc.answering.windows import WindowCutter
+from hf_mrc.text.windows import WindowCutter
 
 
 class QuestionAnsweringPipeline(ChunkPipeline):

@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from hf_mrc.answering.tokens import PIECE_CHARACTERS, Ints, Tokens, first_ids, private_copy, stream, tokenize
 from hf_mrc.text.tags import TAG_INPUTS, Tagger
+from hf_mrc.text.tokens import PIECE_CHARACTERS, Ints, Tokens, first_ids, private_copy, stream, tokenize
 
 DEFAULT_SEQ_LEN = 384
 DEFAULT_STRIDE = 128

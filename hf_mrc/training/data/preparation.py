@@ -1,9 +1,8 @@
-"""From the arguments of a run to its model and its data."""
+"""From the arguments of a run to its data."""
 
 from __future__ import annotations
 
 import hashlib
-import logging
 import os
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,48 +12,18 @@ from typing import Any
 import numpy as np
 import torch
 from datasets import load_dataset, load_from_disk
-from transformers import AutoConfig, AutoModelForQuestionAnswering, AutoTokenizer
 
-from hf_mrc.answering.windows import WindowCutter
 from hf_mrc.data.examples import ExampleReader, Purpose
 from hf_mrc.data.records import records_of
-from hf_mrc.data.textfiles import json_object
-from hf_mrc.hub.architectures import create_reader, find_architecture
 from hf_mrc.hub.bundle import resolve_model
 from hf_mrc.storage import cache_folder
+from hf_mrc.text.windows import WindowCutter
 from hf_mrc.training.arguments import DataArguments, ModelArguments, RecipeArguments
-from hf_mrc.training.curriculum import Curriculum
-from hf_mrc.training.evaluation import QuestionSet
+from hf_mrc.training.data.curriculum import Curriculum
+from hf_mrc.training.data.questions import QuestionSet
+from hf_mrc.training.data.tables import Table, example_table, input_names, window_table, with_lessons
 from hf_mrc.training.summary import public_name
-from hf_mrc.training.tables import Table, example_table, input_names, window_table, with_lessons
 from hf_mrc.training.teacher import Teacher
-
-logger = logging.getLogger(__name__)
-
-
-def load_model(args: ModelArguments) -> tuple[Any, Any]:
-    """The model and the tokenizer that the arguments name, or a new reader if they name an architecture alone."""
-    fields = json_object(args.reader_config or "{}", "--reader_config", example='{"dropout": 0.2}')
-    if args.model_name_or_path is None:
-        if args.architecture is None:
-            raise ValueError(
-                "Say what to train: --model_name_or_path FOLDER, or --architecture fusionnet for a new one."
-            )
-        return create_reader(args.architecture, **fields)
-
-    name = resolve_model(args.model_name_or_path)
-    hub: dict[str, Any] = {"cache_dir": args.cache_dir, "revision": args.model_revision, "token": args.token}
-    hub["trust_remote_code"] = args.trust_remote_code
-    config = AutoConfig.from_pretrained(args.config_name or name, **hub)
-    if args.architecture:
-        logger.warning(
-            "Training %s as it is, rather than the recipe's new %s.", args.model_name_or_path, args.architecture
-        )
-    elif fields:
-        find_architecture(config.model_type, fields)
-        config.update(fields)
-    model = AutoModelForQuestionAnswering.from_pretrained(name, config=config, **hub)
-    return model, AutoTokenizer.from_pretrained(args.tokenizer_name or name, **hub)
 
 
 @dataclass(frozen=True)

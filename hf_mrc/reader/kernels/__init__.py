@@ -1,0 +1,1 @@
+"""Faster forms of what the modeling files say plainly. Each gives the same values."""

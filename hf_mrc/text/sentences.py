@@ -1,0 +1,33 @@
+"""Sentences and words by plain rules, for cropping text and for comparing it with a question."""
+
+from __future__ import annotations
+
+import re
+from itertools import pairwise
+
+from hf_mrc.text.scripts import UNSPACED, character_class
+
+LETTER = rf"[^\W{character_class(UNSPACED)}]"
+"""A letter or digit of a script that puts spaces between its words."""
+SENTENCE_END = re.compile(
+    r"""(?<![A-Z])(?<!\b[A-Z][a-z])[.!?]["'”’)\]]*\s+(?![a-z\s])|[。！？।]["”’」』]*\s*|\n\s*\n\s*"""
+)
+_WORD = re.compile(rf"{LETTER}+|[{character_class(UNSPACED)}]")
+_STEM = 4
+
+
+def words(text: str) -> list[str]:
+    """The lower-cased words of a text, roughly, for measuring overlap."""
+    return _WORD.findall(text.lower())
+
+
+def sentences(text: str) -> list[tuple[int, int]]:
+    """Consecutive spans that cover the text, each about a sentence with the space after it."""
+    cuts = [0, *(match.end() for match in SENTENCE_END.finditer(text) if match.end() < len(text)), len(text)]
+    return list(pairwise(cuts))
+
+
+def overlap(question: str, text: str) -> int:
+    """How much of the question the text repeats. Long words count for more, since they tend to be rarer."""
+    stems = {word[:_STEM] for word in words(text)}
+    return sum(len(word) for word in set(words(question)) if word[:_STEM] in stems)

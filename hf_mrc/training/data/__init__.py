@@ -1,0 +1,1 @@
+"""From question files to the batches of a run."""

@@ -1,0 +1,40 @@
+"""The model that a run starts from."""
+
+from __future__ import annotations
+
+import logging
+from typing import Any
+
+from transformers import AutoConfig, AutoModelForQuestionAnswering, AutoTokenizer
+
+from hf_mrc.hub.architectures import create_reader, find_architecture
+from hf_mrc.hub.bundle import resolve_model
+from hf_mrc.text.files import json_object
+from hf_mrc.training.arguments import ModelArguments
+
+logger = logging.getLogger(__name__)
+
+
+def load_model(args: ModelArguments) -> tuple[Any, Any]:
+    """The model and the tokenizer that the arguments name, or a new reader if they name an architecture alone."""
+    fields = json_object(args.reader_config or "{}", "--reader_config", example='{"dropout": 0.2}')
+    if args.model_name_or_path is None:
+        if args.architecture is None:
+            raise ValueError(
+                "Say what to train: --model_name_or_path FOLDER, or --architecture fusionnet for a new one."
+            )
+        return create_reader(args.architecture, **fields)
+
+    name = resolve_model(args.model_name_or_path)
+    hub: dict[str, Any] = {"cache_dir": args.cache_dir, "revision": args.model_revision, "token": args.token}
+    hub["trust_remote_code"] = args.trust_remote_code
+    config = AutoConfig.from_pretrained(args.config_name or name, **hub)
+    if args.architecture:
+        logger.warning(
+            "Training %s as it is, rather than the recipe's new %s.", args.model_name_or_path, args.architecture
+        )
+    elif fields:
+        find_architecture(config.model_type, fields)
+        config.update(fields)
+    model = AutoModelForQuestionAnswering.from_pretrained(name, config=config, **hub)
+    return model, AutoTokenizer.from_pretrained(args.tokenizer_name or name, **hub)

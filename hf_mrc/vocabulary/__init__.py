@@ -1,0 +1,1 @@
+"""Choosing the words that a reader knows, and their vectors."""

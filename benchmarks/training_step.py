@@ -16,8 +16,8 @@ from common import NAMES, READERS, in_fresh_process, peak_megabytes, print_machi
 from torch.utils.flop_counter import FlopCounterMode
 
 import hf_mrc
+from hf_mrc.answering.cutters import cutter_for
 from hf_mrc.text.splitting import split_words
-from hf_mrc.text.windows import WindowCutter
 from hf_mrc.training import Muon, tune_process
 
 RECIPES = Path(__file__).parent.parent / "examples" / "recipes"
@@ -51,7 +51,7 @@ def measure(
     torch.set_num_threads(1)
     tune_process()
     model, tokenizer = hf_mrc.create_reader(architecture, **fields)
-    cutter, optimizer = WindowCutter.for_model(model, tokenizer), Muon(model.train())
+    cutter, optimizer = cutter_for(model, tokenizer), Muon(model.train())
     windows = sorted((next(cutter.cut(*pair, max_seq_len=2000)) for pair in pairs), key=cutter.cost)
     starts = range(len(windows) // BATCHES // 2, len(windows), len(windows) // BATCHES) if len(windows) > BATCH else [0]
     batches = [cutter.pad([cutter.inputs(window, "") for window in windows[at : at + BATCH]]) for at in starts]

@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
+import atexit
+import json
 import os
 import shutil
+import tempfile
 import uuid
-from collections.abc import Iterator
+import zlib
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
+
+_CHECKSUMS = "checksums.json"
 
 
 def cache_folder() -> Path:
@@ -19,12 +26,25 @@ def cache_folder() -> Path:
     return Path(HF_HOME) / "hf_mrc"
 
 
+@cache
+def temporary_folder() -> Path:
+    """Stands in for a cache that cannot be written, until the process ends."""
+    folder, owner = Path(tempfile.mkdtemp(prefix="hf_mrc-")), os.getpid()
+
+    @atexit.register
+    def remove() -> None:
+        if os.getpid() == owner:  # and not a forked worker
+            shutil.rmtree(folder, ignore_errors=True)
+
+    return folder
+
+
 def write_text(path: str | os.PathLike[str], text: str) -> None:
     write_bytes(path, text.encode("utf-8", errors="backslashreplace"))
 
 
 def write_bytes(path: str | os.PathLike[str], data: bytes) -> None:
-    """Replace the file in one step."""
+    """Replace the file in one step, keeping its permissions."""
     target = Path(path).resolve()
     if target.is_dir():
         raise IsADirectoryError(f"{path} is a folder. Give the name of a file to write.")
@@ -34,8 +54,13 @@ def write_bytes(path: str | os.PathLike[str], data: bytes) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = _draft_of(target)
     try:
+        draft.touch()
+        if target.exists():
+            shutil.copymode(target, draft)
         draft.write_bytes(data)
         draft.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None  # name the file, not its draft
     finally:
         draft.unlink(missing_ok=True)
 
@@ -68,7 +93,49 @@ def new_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
 def move_files(source: Path, target: Path) -> None:
     """Move each file of one folder into another, replacing each in one step."""
     for file in source.iterdir():
+        if (target / file.name).exists():
+            shutil.copymode(target / file.name, file)
         file.replace(target / file.name)
+
+
+def cache_entry(folder: Path, make: Callable[[], object]) -> Path:
+    """A folder of the cache, which `make` writes if it is missing or damaged. Processes that race make it once."""
+    if _is_sealed(folder):
+        return folder
+    from filelock import FileLock
+
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{folder}.lock"):
+        if not _is_sealed(folder):
+            for stale in (folder, *folder.parent.glob(f".{folder.name}.*.partial")):
+                shutil.rmtree(stale, ignore_errors=True)
+            make()
+            _seal(folder)
+    return folder
+
+
+def _seal(folder: Path) -> None:
+    """Record what a finished entry of the cache holds, so that damage to it is noticed."""
+    write_text(folder / _CHECKSUMS, json.dumps(_checksums(folder)))
+
+
+def _is_sealed(folder: Path) -> bool:
+    try:
+        return bool(json.loads((folder / _CHECKSUMS).read_bytes()) == _checksums(folder))
+    except (OSError, ValueError):
+        return False
+
+
+def checksum(path: Path) -> int:
+    total = 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            total = zlib.crc32(block, total)
+    return total
+
+
+def _checksums(folder: Path) -> dict[str, int]:
+    return {file.name: checksum(file) for file in folder.glob("[!.]*") if file.name != _CHECKSUMS}
 
 
 def _draft_of(target: Path) -> Path:

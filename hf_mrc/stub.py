@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import Any
 
 from hf_mrc.storage import write_text
 
@@ -25,11 +24,3 @@ def write_stub(folder: str | os.PathLike[str]) -> Path:
     path = Path(folder) / f"{STUB_MODULE}.py"
     write_text(path, STUB)
     return path
-
-
-class KeepsItsStub:
-    """Stops Transformers from copying our source files into a checkpoint that was loaded through its stub."""
-
-    @classmethod
-    def register_for_auto_class(cls, auto_class: Any = None) -> None:
-        pass

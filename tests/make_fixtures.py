@@ -12,9 +12,9 @@ from helpers import ARCHITECTURES, ROOT, save, tiny_reader, tiny_vocabulary
 import hf_mrc
 from hf_mrc.exporting.export import export
 from hf_mrc.storage import new_folder
-from hf_mrc.text.layout import FORMAT_VERSION
+from hf_mrc.text.layout import CHECKPOINT_VERSION
 
-FOLDER = ROOT / "tests" / "fixtures" / f"format-{FORMAT_VERSION}"
+FOLDER = ROOT / "tests" / "fixtures" / f"format-{CHECKPOINT_VERSION}"
 QUESTION, CONTEXT = "Where does Zyxwell WORK?", "Mira’s café froze. Zyxwell works in Tartu, 北."
 FIELDS = {
     "fusionnet": {"vocabulary": tiny_vocabulary().quantized(), "hidden_size": 4, "use_characters": True},

@@ -97,8 +97,8 @@ def test_a_base_model_gets_a_sound_new_head(architecture, tiny_folders, tmp_path
 def test_a_newer_format_is_refused(file, loader, tiny_folders, tmp_path):
     folder = shutil.copytree(tiny_folders["qanet"], tmp_path / "newer")
     assert read_json(folder / file)["format_version"] == 1
-    (folder / file).write_text(json.dumps(read_json(folder / file) | {"format_version": 2}))
-    with pytest.raises(ValueError, match=r"format version 2.*Upgrade hf-mrc"):
+    (folder / file).write_text(json.dumps(read_json(folder / file) | {"format_version": 3}))
+    with pytest.raises(ValueError, match=r"format version 3.*Upgrade hf-mrc"):
         loader.from_pretrained(folder)
 
 

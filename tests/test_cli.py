@@ -179,7 +179,7 @@ def mistakes(tmp_path, tiny_folders, toy_file):
         ("answer -c text", "Give --question"),
         ("answer -q Who missing.txt", "There is no file missing.txt"),
         ("answer -q Who photo.png", "photo.png is not a text file"),
-        ("answer -q Who damaged", "damaged is a folder"),
+        ("predict damaged -o answers.json", "damaged is a folder"),
         ("answer -q Who", "is empty"),
         ("answer -q Who -c Tom ran", "put quotes round"),
         ("answer -i", "give the text as files"),

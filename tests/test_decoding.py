@@ -9,12 +9,12 @@ from helpers import C, F, Q, tiny_reader, tiny_transformer
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hf_mrc.answering.cutters import cutter_for
 from hf_mrc.answering.decoding import SpanDecoder
 from hf_mrc.text import tokens
-from hf_mrc.text.windows import WindowCutter
 
 MODELS = {"reader": tiny_reader("qanet"), "bert": tiny_transformer("bert"), "roberta": tiny_transformer("roberta")}
-CUTTERS = {kind: WindowCutter.for_model(model, tokenizer) for kind, (model, tokenizer) in MODELS.items()}
+CUTTERS = {kind: cutter_for(model, tokenizer) for kind, (model, tokenizer) in MODELS.items()}
 KINDS = st.sampled_from(list(CUTTERS))
 WORDS = st.lists(st.sampled_from(["the", "Mira", "Tartu", "works", "zyx", "a", "."]), min_size=1, max_size=25)
 

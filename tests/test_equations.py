@@ -13,7 +13,9 @@ from hf_mrc.fusionnet import modeling_fusionnet as fusionnet
 from hf_mrc.fusionnet.configuration_fusionnet import FUSIONS, SCORE_FUNCTIONS
 from hf_mrc.qanet import modeling_qanet as qanet
 from hf_mrc.reader import layers
+from hf_mrc.reader.kernels import additive
 from hf_mrc.reader.modeling import Reading, Trace
+from hf_mrc.reader.tracing import Recorder
 from hf_mrc.rnet import modeling_rnet as rnet
 
 LENGTHS, QUESTION_LENGTHS = (5, 3), (2, 4)
@@ -86,9 +88,9 @@ def test_the_lstm_of_mixed_precision_and_its_gradients_match_the_fused_one():
 
 @pytest.mark.parametrize("floats", [7, 50, 10_000])
 def test_additive_scores_in_pieces(floats, monkeypatch):
-    monkeypatch.setattr(layers, "_ADDITIVE_FLOATS", floats)
+    monkeypatch.setattr(additive, "_FLOATS", floats)
     inputs = [torch.randn(shape, dtype=torch.float64, requires_grad=True) for shape in ((3, 5, 4), (3, 2, 4), (4,))]
-    ours, theirs = layers.additive_scores(*inputs), tanh(inputs[0][:, :, None] + inputs[1][:, None]) @ inputs[2]
+    ours, theirs = additive.additive_scores(*inputs), tanh(inputs[0][:, :, None] + inputs[1][:, None]) @ inputs[2]
     same(ours, theirs)
     same(torch.autograd.grad(ours.square().sum(), inputs), torch.autograd.grad(theirs.square().sum(), inputs))
 
@@ -283,7 +285,8 @@ class TestQANet:
                 words = words + positions * (depth % len(kinds) == 0)
                 words = words + stack(qanet_sublayer(sublayer.f, [layer_norm(sublayer.norm, word) for word in words]))
             same(
-                encoder(x, mask, [] if maps else None)[b, :n], stack([layer_norm(encoder.norm, word) for word in words])
+                encoder(x, qanet.Layout.of(config, x, mask), (lambda *_: None) if maps else None)[b, :n],
+                stack([layer_norm(encoder.norm, word) for word in words]),
             )
 
     def test_stochastic_depth_rises_to_the_last_sublayer_and_keeps_the_mean(self):
@@ -303,11 +306,14 @@ class TestQANet:
             S = stack([stack([cat([p.w_c, p.w_q, p.w_cq]) @ cat([c, q, c * q]) for q in question]) for c in context])
             Sr, Sc = stack([softmax(row) for row in S]), stack([softmax(column) for column in S.t()]).t()
             A, B = Sr @ question, Sr @ Sc.t() @ context
-            same(p(cs, mask, qs, question_mask)[0][b, :n], p.projection(cat([context, A, context * A, context * B], 1)))
+            same(
+                p(cs, mask, qs, question_mask, Recorder(None, None))[0][b, :n],
+                p.projection(cat([context, A, context * A, context * B], 1)),
+            )
 
     def test_highway(self):
-        p, x = ready(qanet.Highway(4)), torch.randn(4, dtype=torch.float64)
-        (Wg, W), (bg, b) = p.weight.chunk(2), p.bias.chunk(2)
+        p, x = ready(qanet.Highway(4, 1)), torch.randn(4, dtype=torch.float64)
+        (Wg, W), (bg, b) = p[0].weight.chunk(2), p[0].bias.chunk(2)
         gate = sigmoid(Wg @ x + bg - 2)
         same(p(x), gate * relu(W @ x + b) + (1 - gate) * x)
 
@@ -324,7 +330,7 @@ class TestQANet:
         reading = p.read(words, trace, (None, None))
         passes = [trace.states["attended"]]
         for _ in range(3):
-            passes.append(p.model_encoder(passes[-1], words.context.mask))
+            passes.append(p.model_encoder(passes[-1], qanet.Layout.of(p.config, passes[-1], words.context.mask)))
         m0, m1, m2 = (each[0] for each in passes[1:])
         start, end = model.point(reading, words)
         same(start[0], cat([m0, m1], 1) @ model.start.weight[0])

@@ -23,7 +23,7 @@ import hf_mrc
 from hf_mrc.answering.onnx_reader import open_session
 from hf_mrc.exporting import export as exporting
 from hf_mrc.exporting.export import export
-from hf_mrc.rnet.modeling_rnet import recur
+from hf_mrc.reader.kernels import additive
 
 FIXTURES = ROOT / "tests" / "fixtures" / "format-1"
 CALL = {"question": [Q, "Who ran, Zyxwell?", Q], "context": [C, F * 30 + "Zyxwell ran. 北京", "Tartu"], "top_k": 2}
@@ -42,6 +42,7 @@ def assert_same_answers(model, tokenizer, folder):
     ("architecture", "fields"),
     [
         *SWITCHES[:7],
+        *(each for each in SWITCHES if "no_answer_coverage" in each[1] or "cosine_attention" in each[1]),
         ("fusionnet", {"fusion": "fully_aware_all_level"}),
         ("rnet", {"use_gates": False}),
         ("rnet", {"attention": "dot_product", "residual": True}),
@@ -81,7 +82,7 @@ def test_int8_is_quantised_and_close(architecture, tmp_path):
 def test_int8_covers_layers_that_run_several_times(tmp_path):
     model, tokenizer = tiny_reader("qanet")
     export(model, tokenizer, tmp_path, int8=True)
-    graph = onnx.load(tmp_path / "model.onnx").graph
+    graph = onnx.load(tmp_path / "model.onnx").graph.node[-1].attribute[0].g  # the body of the loop over rows
     uses = Counter(node.input[1] for node in graph.node if node.op_type == "MatMulInteger")
     assert max(uses.values()) == 3  # the model encoder's three passes share their weights
 
@@ -94,8 +95,8 @@ def test_an_export_that_differs_is_not_written(tmp_path, monkeypatch):
 
 
 def test_a_loop_frozen_at_one_length_is_caught(tmp_path, monkeypatch):
-    monkeypatch.setattr("torch.jit.script", lambda function, *args, **kwargs: recur if function is recur else function)
-    model, tokenizer = tiny_reader("rnet", use_characters=False, use_self_matching=False, num_encoder_layers=1)
+    monkeypatch.setattr(additive, "_in_a_graph", additive._in_a_graph.__wrapped__)
+    model, tokenizer = tiny_reader("rnet", use_characters=False, num_encoder_layers=1)
     with pytest.raises(ValueError, match="nothing was written"):
         export(model, tokenizer, tmp_path / "out")
 

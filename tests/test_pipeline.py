@@ -16,7 +16,7 @@ from packaging.version import Version
 
 import hf_mrc
 from hf_mrc import QuestionAnsweringPipeline
-from hf_mrc.answering.calls import MAX_CONTEXT_CHARACTERS
+from hf_mrc.limits import CONTEXT_CHARACTERS
 
 pytestmark = pytest.mark.integration
 SUPPLIED_BY_US = Version(transformers.__version__) >= Version("5.3")
@@ -193,7 +193,7 @@ def test_a_window_too_long_for_the_model_is_clamped():
         ({"top_k": 0}, ValueError, "top_k must be"),
         ({"batch_size": 1.5}, ValueError, "batch_size must be"),
         ({"max_answer_length": 3}, TypeError, "'max_answer_length'. Did you mean max_answer_len"),
-        ({"context": "a" * (MAX_CONTEXT_CHARACTERS + 1)}, ValueError, "the limit is 20,000,000"),
+        ({"context": "a" * (CONTEXT_CHARACTERS + 1)}, ValueError, "the limit is 20,000,000"),
     ],
     ids=lambda value: "" if isinstance(value, dict) else None,
 )
@@ -268,12 +268,11 @@ def test_a_model_without_the_head_is_refused():
         QuestionAnsweringPipeline(model.reader, tokenizer)
 
 
-def test_the_evaluator_of_evaluate(tiny_folders):
+def test_the_evaluator_of_evaluate():
+    folder = hf_mrc.pretrained("qanet")
     data, metric = datasets.Dataset.from_list(toy_rows(12)), hf_mrc.SquadMetric()
-    found = evaluate.evaluator("question-answering").compute(
-        tiny_folders["qanet"], data, metric=metric, squad_v2_format=False
-    )
-    answers = transformers.pipeline("question-answering", model=tiny_folders["qanet"])(
+    found = evaluate.evaluator("question-answering").compute(folder, data, metric=metric, squad_v2_format=False)
+    answers = transformers.pipeline("question-answering", model=folder)(
         question=list(data["question"]), context=list(data["context"])
     )
     predictions = [

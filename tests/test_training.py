@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from torch.testing import assert_close
 
 import hf_mrc
-from hf_mrc.text.windows import WindowCutter
+from hf_mrc.answering.cutters import cutter_for
 from hf_mrc.training import (
     DataArguments,
     ModelArguments,
@@ -27,7 +27,8 @@ from hf_mrc.training import (
 from hf_mrc.training.data import augmentation
 from hf_mrc.training.distillation import distillation_loss, teacher_inputs
 from hf_mrc.training.muon import orthogonalize
-from hf_mrc.training.teacher import POINT, Teacher
+from hf_mrc.training.teacher import Teacher
+from hf_mrc.training.teacher_logits import POINT
 
 
 def prepared(file, tmp_path, data=None, parts=None, **recipe):
@@ -83,27 +84,27 @@ class TestAugmentation:
     TEXT = F + "Tom works in Lyon. " + F + C + " " + F * 2 + "Ada ran."
     START = TEXT.index("Tartu")
     POINTS = np.array([(START, 3.0), (TEXT.index("Lyon"), 1.0), (TEXT.index("Ada"), 0.5)], dtype=POINT)
-    VIEW = augmentation.View(Q, TEXT, (START, START + 5), (POINTS, POINTS))
+    SAMPLE = augmentation.Sample(Q, TEXT, (START, START + 5), (POINTS, POINTS))
 
     @given(st.integers(0, 60), st.integers(0, 1000))
     def test_edits_keep_the_answer_and_the_teacher_on_their_characters(self, least, seed):
         rng = np.random.default_rng(seed)
-        cropped = augmentation.crop(self.VIEW, least, rng)
+        cropped = augmentation.crop(self.SAMPLE, least, rng)
         assert C in cropped.text
         assert "Tom works in Lyon" in cropped.text  # the sentence most like the question
         assert len(cropped.text.split()) >= min(least, len(self.TEXT.split()))
         edited = augmentation.restyle(
-            augmentation.capitalize(augmentation.View(Q, "Straße ﬁ").then(cropped, " "), rng), rng
+            augmentation.capitalize(augmentation.Sample(Q, "Straße ﬁ").then(cropped, " "), rng), rng
         )
         assert edited.text[slice(*edited.answer)].upper() == "TARTU"
         for character, logit in edited.teacher[0]:
             assert edited.text[character:].upper().startswith({3.0: "TARTU", 1.0: "LYON", 0.5: "ADA"}[logit])
 
     def test_a_short_crop_is_short(self):
-        assert augmentation.crop(self.VIEW, 5, np.random.default_rng(0)).text == f"Tom works in Lyon. {C} "
+        assert augmentation.crop(self.SAMPLE, 5, np.random.default_rng(0)).text == f"Tom works in Lyon. {C} "
 
     def test_removing_the_answers_sentence(self):
-        rest = augmentation.without_answer(self.VIEW)
+        rest = augmentation.without_answer(self.SAMPLE)
         assert (rest.text, rest.answer) == (self.TEXT.replace(C + " ", ""), None)
 
 
@@ -145,7 +146,7 @@ class TestCurriculum:
 class TestDistillation:
     def test_the_teachers_pieces_add_up_on_the_students_word(self):
         model, tokenizer = tiny_reader("rnet")
-        (window,) = WindowCutter.for_model(model, tokenizer).cut("Who", "Tom Zyx ran")  # Z y x are 4, 5, 6
+        (window,) = cutter_for(model, tokenizer).cut("Who", "Tom Zyx ran")  # Z y x are 4, 5, 6
         points = np.array([(0, np.log(4.0)), (4, 0.0), (6, 0.0), (99, 9.0)], dtype=POINT)
         inputs = teacher_inputs(window, (points, points), 0.7, temperature=2.0, whole_words=True)
         np.testing.assert_allclose(inputs["start_targets"], [0, 0, 0, 0.5, 0.5, 0, 0, 0, 0])
@@ -166,7 +167,7 @@ class TestDistillation:
 
     @pytest.mark.integration
     @pytest.mark.parametrize("int8", [False, True])
-    def test_lessons_are_computed_once_and_survive_an_interruption(self, int8, tmp_path):
+    def test_logits_are_computed_once_and_survive_an_interruption(self, int8, tmp_path):
         folder, pairs = save(*tiny_transformer("roberta"), tmp_path / "teacher"), [(f"Who {n}?", C) for n in range(70)]
 
         def interrupted():
@@ -180,9 +181,9 @@ class TestDistillation:
         assert Teacher(save(*tiny_transformer("bert"), tmp_path / "other"), folder=tmp_path).prepare(pairs[:1]) == 1
 
     def test_a_teacher_labels_a_row_as_its_pipeline_would(self, tiny_folders, tmp_path):
-        (lesson,) = Teacher(tiny_folders["rnet"], folder=tmp_path).lessons([(Q, F + C)])
+        (logits,) = Teacher(tiny_folders["rnet"], folder=tmp_path).logits([(Q, F + C)])
         expected = hf_mrc.QuestionAnsweringPipeline(*tiny_reader("rnet"))(Q, F + C)
-        assert lesson.best_span(may_abstain=False) == (expected["start"], expected["end"])
+        assert logits.best_span(may_abstain=False) == (expected["start"], expected["end"])
 
 
 class TestOptimisation:

@@ -24,7 +24,7 @@ def vectors_of(model, tokenizer, words):
     lexicon = model.reader.embedding.lexicon
     ids = [tokenizer(word, add_special_tokens=False)["input_ids"] for word in words]
     assert {len(each) for each in ids} == {1}
-    return lexicon(lexicon.rows[torch.tensor(ids)[:, 0]].long()).detach().numpy()
+    return lexicon.in_rows(lexicon.rows[torch.tensor(ids)[:, 0]].long()).detach().numpy()
 
 
 @pytest.mark.parametrize(

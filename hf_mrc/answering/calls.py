@@ -2,64 +2,22 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Iterable, Iterator, Mapping, Sized
-from dataclasses import dataclass, fields, replace
-from numbers import Integral
 from typing import Any
 
-MAX_CONTEXT_CHARACTERS = 20_000_000
-"""About six times the length of War and Peace."""
+from hf_mrc import limits
+from hf_mrc.answering.options import Options
+from hf_mrc.documents.collection import Documents
 
-Pair = tuple[str, str]
-_INPUT_NAMES = ("question", "context", "X", "data", "inputs")
-_WITHOUT_EFFECT = ("padding", "num_workers")  # the old pipeline took these, and its answers never depended on them
-
-
-@dataclass(frozen=True)
-class Options:
-    """The arguments of a call. None leaves the choice to the model."""
-
-    top_k: int = 1
-    max_answer_len: int | None = None
-    max_seq_len: int | None = None
-    doc_stride: int | None = None
-    max_question_len: int | None = None
-    handle_impossible_answer: bool = False
-    align_to_words: bool = True
-    batch_size: int = 1
-
-    def updated(self, given: Mapping[str, Any]) -> Options:
-        changes = {}
-        for name, value in given.items():
-            name = "top_k" if name == "topk" else name
-            if name not in OPTION_NAMES and name not in _WITHOUT_EFFECT:
-                close = difflib.get_close_matches(name, [*OPTION_NAMES, *_INPUT_NAMES[:2]], n=1)
-                advice = f"Did you mean {close[0]}?" if close else f"The arguments are {', '.join(OPTION_NAMES)}."
-                raise TypeError(f"Question answering has no argument {name!r}. {advice}")
-            if value is not None and name in OPTION_NAMES:
-                changes[name] = _checked_option(name, value)
-        return replace(self, **changes) if changes else self
-
-
-OPTION_NAMES = tuple(field.name for field in fields(Options))
-
-
-def _checked_option(name: str, value: Any) -> Any:
-    if name in ("handle_impossible_answer", "align_to_words"):
-        if value not in (True, False):
-            raise ValueError(f"{name} must be True or False, not {value!r}.")
-        return bool(value)
-    least = 0 if name == "doc_stride" else 1
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise ValueError(f"{name} must be an integer of at least {least}, not {value!r}.")
-    return int(value)
+Context = str | Documents
+Pair = tuple[str, Context]
+INPUT_NAMES = ("question", "context", "X", "data", "inputs")
 
 
 def read_call(args: tuple[Any, ...], kwargs: dict[str, Any], defaults: Options) -> tuple[Iterable[Pair], Options]:
     """A list of pairs, all checked before any work, or an iterator if the inputs came lazily; and the options."""
-    options = defaults.updated({name: value for name, value in kwargs.items() if name not in _INPUT_NAMES})
-    items = _items(args, {name: kwargs[name] for name in _INPUT_NAMES if name in kwargs})
+    options = defaults.updated({name: value for name, value in kwargs.items() if name not in INPUT_NAMES})
+    items = _items(args, {name: kwargs[name] for name in INPUT_NAMES if name in kwargs})
     if isinstance(items, Sized):
         return [_pair(item, f" of item {place}" if len(items) > 1 else "") for place, item in enumerate(items)], options
     return (_pair(item, f" of item {place}") for place, item in enumerate(items)), options
@@ -67,7 +25,7 @@ def read_call(args: tuple[Any, ...], kwargs: dict[str, Any], defaults: Options) 
 
 def is_table(args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
     """Whether the inputs are a data set or its columns, whose result is a list even if they have one row."""
-    inputs = (*args, *(kwargs[name] for name in _INPUT_NAMES if name in kwargs))
+    inputs = (*args, *(kwargs[name] for name in INPUT_NAMES if name in kwargs))
     return not all(type(each) in (list, tuple) or _is_single(each) for each in inputs)
 
 
@@ -82,19 +40,28 @@ def _items(args: tuple[Any, ...], named: dict[str, Any]) -> Iterable[Any]:
     if len(given) > 1:
         return given if len(given) > 2 or _is_record(given[0]) else _zipped(*given)
     (inputs,) = given
-    if isinstance(inputs, Mapping) or hasattr(inputs, "columns"):  # one record, or a table by its columns
+    if _is_mapping(inputs) or hasattr(inputs, "columns"):  # one record, or a table by its columns
         return _zipped(*_fields(inputs, ""))
     if _is_single(inputs) or (isinstance(inputs, tuple) and inputs and isinstance(inputs[0], str)):
         return [inputs]
     return inputs if isinstance(inputs, Iterable) else [inputs[place] for place in range(len(inputs))]
 
 
+def _is_mapping(value: Any) -> bool:
+    """A dict, or a row of a data frame."""
+    return isinstance(value, Mapping) or (hasattr(value, "iloc") and value.ndim == 1 and "question" in value.index)
+
+
 def _is_record(value: Any) -> bool:
-    return isinstance(value, Mapping) or hasattr(value, "question_text")
+    return _is_mapping(value) or hasattr(value, "question_text")
 
 
 def _is_single(value: Any) -> bool:
-    return isinstance(value, str | bytes | Mapping) or not (isinstance(value, Iterable) or hasattr(value, "__len__"))
+    return (
+        isinstance(value, (str, bytes))
+        or _is_mapping(value)
+        or not (hasattr(value, "__iter__") or hasattr(value, "__len__"))
+    )
 
 
 def _zipped(questions: Any, contexts: Any) -> Iterable[Any]:
@@ -120,7 +87,7 @@ def _fields(record: Any, where: str) -> tuple[Any, Any]:
 def _pair(item: Any, where: str) -> Pair:
     if isinstance(item, tuple | list) and len(item) == 2:
         question, context = item
-    elif isinstance(item, Mapping):
+    elif _is_mapping(item):
         question, context = _fields(item, where)
     elif hasattr(item, "question_text"):  # Transformers' SquadExample
         question, context = item.question_text, item.context_text
@@ -131,11 +98,13 @@ def _pair(item: Any, where: str) -> Pair:
 
 def check_pair(question: Any, context: Any, where: str = "") -> Pair:
     for name, text in (("question", question), ("context", context)):
+        if name == "context" and isinstance(text, Documents):
+            return question, text
         if not isinstance(text, str) or not text or text.isspace():
             raise ValueError(f"The {name}{where} must be text that is not blank, but is {text!r:.60}.")
-    if len(context) > MAX_CONTEXT_CHARACTERS:
+    if len(context) > limits.CONTEXT_CHARACTERS:
         raise ValueError(
-            f"The context{where} has {len(context):,} characters, and the limit is {MAX_CONTEXT_CHARACTERS:,}. "
-            "Split it, or search it first and ask about the passages that match."
+            f"The context{where} has {len(context):,} characters, and the limit is {limits.CONTEXT_CHARACTERS:,}. "
+            'Pass hf_mrc.Documents({"name": text}) instead, which is searched first.'
         )
     return question, context

@@ -8,7 +8,9 @@ from typing import Any, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from hf_mrc.text.tokens import Ints, Tokens
+from hf_mrc import limits
+from hf_mrc.answering.units import Units, find_units
+from hf_mrc.text.tokens import Ints
 from hf_mrc.text.windows import Window
 
 Floats = NDArray[np.floating[Any]]
@@ -28,7 +30,8 @@ class SpanDecoder:
     """Keeps the best spans of one context as its windows arrive, in any order.
 
     A span's score is the probability of its start times that of its end, each a softmax over one window's context
-    and "no answer". A span in several windows keeps its best score; "no answer" keeps its worst.
+    and "no answer". A span in several windows keeps its best score; "no answer" keeps its worst. No span
+    crosses from one paragraph, list item or table cell into the next, or holds markup.
 
     Args:
         context: The text that the windows were cut from.
@@ -49,40 +52,33 @@ class SpanDecoder:
     def add(self, window: Window, start_logits: Floats, end_logits: Floats) -> None:
         probabilities = window_probabilities(window, start_logits, end_logits)
         self.null_score = min(self.null_score, float(probabilities[0, -1] * probabilities[1, -1]))
-        tokens = window.context
-        visible = (tokens.ends > tokens.starts).nonzero()[0]
-        if not len(visible):
+        units = find_units(self.context, window.context, align_to_words=self.align_to_words)
+        if units is None:
             return
-        if len(visible) < len(tokens):
-            probabilities = probabilities[:, visible]
-        edges = self._unit_edges(tokens, visible)
-        first, last = visible[edges[:-1]], visible[edges[1:] - 1]
-        starts, ends = np.add.reduceat(probabilities[:, : len(visible)], edges[:-1], axis=1)
-
-        # Row i holds the spans that start at unit i, so the work is linear in the window's length.
-        count, band = len(first), min(self.max_answer_len, len(first))
-        finals = np.arange(count)[:, None] + np.arange(band)
-        allowed = finals < count
-        finals *= allowed
-        if not self.whole_words:  # the model's own span need only reach into its first and last word
-            allowed &= first[finals] - last[:, None] < self.max_answer_len
+        starts, ends = np.add.reduceat(probabilities[:, units.visible], units.firsts, axis=1)
+        finals, allowed = self._candidates(units)
         scores = np.where(allowed, starts[:, None] * ends[finals], -1.0).ravel()
 
-        for place in _highest(scores, self.top_k):
-            unit, extra = divmod(place, band)
-            span = int(tokens.starts[first[unit]]), int(tokens.ends[last[unit + extra]])
-            if span not in self._best or scores[place] > self._best[span][0]:
-                self._best[span] = min(float(scores[place]), 1.0), window
-        self._best = dict(sorted(self._best.items(), key=lambda item: (-item[1][0], item[0]))[: self.top_k])
+        places = _highest(scores, self.top_k)
+        spans = zip(
+            units.starts[places // finals.shape[1]].tolist(), units.ends[finals.flat[places]].tolist(), strict=True
+        )
+        for span, score in zip(spans, scores[places].tolist(), strict=True):
+            if span not in self._best or score > self._best[span][0]:
+                self._best[span] = min(score, 1.0), window
+        if len(self._best) > 2 * self.top_k:
+            self._best = dict(self._ranked())
+        if len(self._best) > limits.ANSWERS_KEPT:
+            raise ValueError(f"top_k asks for more than the limit of {limits.ANSWERS_KEPT:,} answers. Lower it.")
 
     def answers(self, *, allow_null: bool = False, null_threshold: float = 0.0) -> list[Answer]:
         """Best first, and never an empty list. The threshold scales the score of "no answer" by `exp(-threshold)`."""
         found = [
             Answer(score=score, start=start, end=end, answer=self.context[start:end])
-            for (start, end), (score, _) in self._best.items()
+            for (start, end), (score, _) in self._ranked()
         ]
         if allow_null or not found:
-            score = math.exp(min(0.0, math.log(self.null_score + _TINY) - null_threshold)) if allow_null else 0.0
+            score = null_score(self.null_score, null_threshold) if allow_null else 0.0
             found.append(Answer(score=score, start=0, end=0, answer=""))
             found.sort(key=lambda answer: -answer["score"])
         return found[: self.top_k]
@@ -97,18 +93,26 @@ class SpanDecoder:
         """The window that gave this answer its score."""
         return self._best[answer["start"], answer["end"]][1]
 
-    def _unit_edges(self, tokens: Tokens, visible: Ints) -> Ints:
-        """Where in `visible` each word, or each token that does not share a character, begins; and then its end."""
-        edges = np.empty(len(visible) + 1, dtype=bool)
-        edges[0] = edges[-1] = True
-        if self.align_to_words and len(visible) == len(tokens):
-            edges[1:-1] = tokens.begins_word[1:]
-        elif self.align_to_words:
-            words = tokens.begins_word.cumsum()[visible]
-            edges[1:-1] = words[1:] != words[:-1]
-        else:
-            edges[1:-1] = tokens.starts[visible[1:]] >= tokens.ends[visible[:-1]]
-        return edges.nonzero()[0]
+    def _candidates(self, units: Units) -> tuple[Ints, NDArray[np.bool_]]:
+        """Row i holds the last units of the spans that start at unit i, and whether each may be an answer."""
+        count = len(units.starts)
+        finals = np.arange(count)[:, None] + np.arange(min(self.max_answer_len, count))
+        allowed = finals < count
+        finals *= allowed
+        if not self.whole_words:  # the model's own span need only reach into its first and last word
+            allowed &= units.visible[units.firsts][finals] - units.visible[units.lasts][:, None] < self.max_answer_len
+        if units.blocks is not None:
+            allowed &= units.blocks[finals] == units.blocks[:, None]
+        if units.usable is not None:
+            allowed &= np.logical_and.accumulate(units.usable[finals], axis=1)
+        return finals, allowed
+
+    def _ranked(self) -> list[tuple[tuple[int, int], tuple[float, Window]]]:
+        return sorted(self._best.items(), key=lambda item: (-item[1][0], item[0]))[: self.top_k]
+
+
+def null_score(probability: float, threshold: float) -> float:
+    return math.exp(min(0.0, math.log(probability + _TINY) - threshold))
 
 
 def window_probabilities(window: Window, start_logits: Floats, end_logits: Floats) -> NDArray[np.float64]:
@@ -126,10 +130,11 @@ def window_probabilities(window: Window, start_logits: Floats, end_logits: Float
     return weights / np.add.reduce(weights, axis=1, keepdims=True)
 
 
-def _highest(scores: Floats, count: int) -> list[int]:
+def _highest(scores: Floats, count: int) -> Ints:
     """The places of the highest scores that are not negative. Ties go to the earliest."""
     if count == 1:
-        return [int(scores.argmax())]
+        best = scores.argmax(0, keepdims=True)
+        return best[scores[best] >= 0]
     least = np.partition(scores, -count)[-count] if count < len(scores) else 0.0
     places = np.flatnonzero(scores >= max(least, 0.0))
-    return list(places[np.argsort(-scores[places], kind="stable")[:count]].tolist())
+    return places[np.argsort(-scores[places], kind="stable")[:count]]

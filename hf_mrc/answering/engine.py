@@ -1,20 +1,31 @@
-"""From questions to answers, for any function that turns a batch of windows into logits."""
+"""From questions to spans, for any function that turns a batch of windows into logits."""
 
 from __future__ import annotations
 
+import warnings
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from dataclasses import dataclass
-from typing import Any
+from typing import Protocol
 
-from numpy.typing import NDArray
-
-from hf_mrc.answering.calls import Options, Pair, is_table, read_call
+from hf_mrc import limits
 from hf_mrc.answering.decoding import Answer, Floats, SpanDecoder
-from hf_mrc.text.windows import Window, WindowCutter
+from hf_mrc.answering.options import Options
+from hf_mrc.text.scripts import is_chinese_text
+from hf_mrc.text.windows import Batch, Window, WindowCutter
 
 DEFAULT_ANSWER_LEN = 15
-_BATCHES_SORTED_TOGETHER = 16
+Run = Callable[[Batch], tuple[Floats, Floats]]
+OnWindow = Callable[[Window], object] | None
+
+_BATCHES_SORTED_TOGETHER, _MOST_WAITING = 16, 1024
+_DEFAULT_BATCH, _DEFAULT_BATCH_TOKENS = 16, 2048
+_FEWEST_TO_BATCH = 4  # fewer windows differ too much in length for a batch to pay
+_MOST_BATCH_TOKENS = 32_768
+
+
+class AnswerSettings(Protocol):
+    """A checkpoint's config. It may have a `max_answer_len` and a `null_score_diff_threshold`."""
 
 
 @dataclass(frozen=True)
@@ -22,23 +33,19 @@ class Engine:
     """Streams windows through a model. A call keeps its state to itself, so threads may share an engine."""
 
     cutter: WindowCutter
-    run: Callable[[dict[str, NDArray[Any]]], tuple[Floats, Floats]]
-    config: Any
-    """Where the checkpoint's `max_answer_len` and `null_score_diff_threshold` are, if it has them."""
-
-    def call(self, args: tuple[Any, ...], kwargs: dict[str, Any], defaults: Options) -> Any:
-        """Answer a pipeline call, in the old pipeline's shapes."""
-        pairs, options = read_call(args, kwargs, defaults)
-        results = (self.result(decoder, options) for decoder in self.read(pairs, options))
-        if not isinstance(pairs, list):
-            return results
-        return next(results) if len(pairs) == 1 and not is_table(args, kwargs) else list(results)
+    run: Run
+    config: AnswerSettings
 
     def read(
-        self, pairs: Iterable[Pair], options: Options, on_window: Callable[[Window], object] | None = None
+        self, pairs: Iterable[tuple[str, str]], options: Options, on_window: OnWindow = None
     ) -> Iterator[SpanDecoder]:
-        """Yield each pair's finished decoder, in order, holding only a few batches of windows at a time."""
-        capacity = 1 if options.batch_size == 1 else options.batch_size * _BATCHES_SORTED_TOGETHER
+        """Yield each pair's finished decoder, in order, holding only a few batches of windows at a time.
+
+        Unless a batch size is given, an iterator is not read ahead, since its next pair may wait for this answer.
+        """
+        size = options.batch_size or _DEFAULT_BATCH
+        capacity = 1 if size == 1 else min(size * _BATCHES_SORTED_TOGETHER, _MOST_WAITING)
+        reads_ahead = options.batch_size is not None or isinstance(pairs, Sized)
         waiting: list[tuple[Window, SpanDecoder]] = []
         cut: deque[SpanDecoder] = deque()  # pairs whose windows have all been cut
         for question, context in pairs:
@@ -49,6 +56,8 @@ class Engine:
                     self._run_all(waiting, options.batch_size, on_window)
                     while cut:
                         yield cut.popleft()
+            if not reads_ahead:
+                self._run_all(waiting, options.batch_size, on_window)
             if waiting:
                 cut.append(decoder)
             else:
@@ -57,6 +66,8 @@ class Engine:
         yield from cut
 
     def windows(self, question: str, context: str, options: Options) -> Iterator[Window]:
+        if self.cutter.whole_words and not question.isascii() and is_chinese_text(question):
+            self._warn_unless_it_knows_chinese()
         return self.cutter.cut(question, context, options.max_seq_len, options.doc_stride, options.max_question_len)
 
     def decoder(self, context: str, options: Options) -> SpanDecoder:
@@ -68,24 +79,48 @@ class Engine:
             align_to_words=options.align_to_words,
         )
 
+    @property
+    def null_threshold(self) -> float:
+        return float(getattr(self.config, "null_score_diff_threshold", 0.0))
+
     def answers(self, decoder: SpanDecoder, options: Options) -> list[Answer]:
-        threshold = getattr(self.config, "null_score_diff_threshold", 0.0)
-        return decoder.answers(allow_null=options.handle_impossible_answer, null_threshold=threshold)
+        return decoder.answers(allow_null=options.handle_impossible_answer, null_threshold=self.null_threshold)
 
-    def result(self, decoder: SpanDecoder, options: Options) -> Answer | list[Answer]:
-        answers = self.answers(decoder, options)
-        return answers[0] if options.top_k == 1 else answers
-
-    def _run_all(
-        self, waiting: list[tuple[Window, SpanDecoder]], batch_size: int, on_window: Callable[[Window], object] | None
-    ) -> None:
+    def _run_all(self, waiting: list[tuple[Window, SpanDecoder]], batch_size: int | None, on_window: OnWindow) -> None:
         if len(waiting) > 1:
             waiting.sort(key=lambda item: self.cutter.cost(item[0]))
-        for start in range(0, len(waiting), batch_size):
-            batch = waiting[start : start + batch_size]
+        for batch in _batches(waiting, batch_size):
             logits = self.run(self.cutter.pad([self.cutter.inputs(window, each.context) for window, each in batch]))
             for (window, decoder), start_logits, end_logits in zip(batch, *logits, strict=True):
                 decoder.add(window, start_logits, end_logits)
                 if on_window:
                     on_window(window)
         waiting.clear()
+
+    def _warn_unless_it_knows_chinese(self) -> None:
+        common = "这们么哪谁"
+        if len(self.cutter.tokenize(common)) == len(common.encode()):
+            warnings.warn(
+                'The question is in Chinese, which this reader has no words for. Use hf_mrc.pipeline("fusionnet-zh").',
+                stacklevel=2,
+            )
+
+
+def _batches(
+    waiting: list[tuple[Window, SpanDecoder]], batch_size: int | None
+) -> Iterator[list[tuple[Window, SpanDecoder]]]:
+    """Consecutive batches whose memory is bounded, both what grows with their tokens and what grows by the square."""
+    most_rows, most_tokens = batch_size, _MOST_BATCH_TOKENS
+    if most_rows is None:
+        most_rows, most_tokens = _DEFAULT_BATCH if len(waiting) >= _FEWEST_TO_BATCH else 1, _DEFAULT_BATCH_TOKENS
+    batch: list[tuple[Window, SpanDecoder]] = []
+    longest = 0
+    for item in waiting:
+        longest = max(longest, len(item[0]))
+        tokens = (len(batch) + 1) * longest
+        if batch and (len(batch) == most_rows or tokens > most_tokens or tokens * longest > limits.WINDOW_TOKENS**2):
+            yield batch
+            batch, longest = [], len(item[0])
+        batch.append(item)
+    if batch:
+        yield batch

@@ -4,46 +4,56 @@ from __future__ import annotations
 
 import json
 import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import TYPE_CHECKING
 
+import numpy as np
 from tokenizers import Tokenizer
 
-from hf_mrc.answering.calls import Options
+from hf_mrc.answering.answerer import Answerer
+from hf_mrc.answering.decoding import Floats
 from hf_mrc.answering.engine import Engine
+from hf_mrc.answering.interface import AnswersQuestions
+from hf_mrc.answering.options import Options
+from hf_mrc.answering.threads import allowed_threads, check_threads
 from hf_mrc.text.layout import NewerFormatError, check_format
 from hf_mrc.text.tags import Tagger
-from hf_mrc.text.windows import WindowCutter
+from hf_mrc.text.windows import Batch, WindowCutter
+
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
 
 EXPORT_VERSION = 1
 SETTINGS_FILE, MODEL_FILE = "export.json", "model.onnx"
+# This fusion's kernel is several times slower than the two that it replaces.
+_SLOW_FUSIONS = ["SkipLayerNormFusion"]
 
 
 def is_export(folder: str | os.PathLike[str]) -> bool:
-    return (Path(folder) / SETTINGS_FILE).is_file()
+    return os.path.isfile(Path(folder) / SETTINGS_FILE)
 
 
-class OnnxReader:
+class OnnxReader(AnswersQuestions):
     """Called like `QuestionAnsweringPipeline`, whose windows and decoder it shares.
 
     Args:
         folder: What `hf-mrc export` wrote.
-        num_threads: The threads that one call may use; by default, one for each core.
+        num_threads: The threads that one call may use. By default, `OMP_NUM_THREADS` or the process's cores.
     """
 
     task = "question-answering"
 
     def __init__(self, folder: str | os.PathLike[str], num_threads: int | None = None) -> None:
-        if num_threads is not None and (not isinstance(num_threads, int) or num_threads < 1):
-            raise ValueError(f"num_threads must be a positive integer or None, not {num_threads!r}.")
+        check_threads(num_threads)
         path = Path(folder)
         if not is_export(path):
             raise FileNotFoundError(f"{folder} has no {SETTINGS_FILE}. Make the folder with `hf-mrc export MODEL DIR`.")
         try:
             settings = json.loads((path / SETTINGS_FILE).read_bytes())
             check_format(settings["format_version"], "export", EXPORT_VERSION)
-            self._session = open_session(path / MODEL_FILE, num_threads)
+            run = OnnxRun(path.resolve() / MODEL_FILE, num_threads, settings.get("row_by_row", False))
             tokenizer = Tokenizer.from_file(str(path / "tokenizer.json"))
             windows, answers = settings["windows"], SimpleNamespace(**settings["answers"])
         except (ImportError, NewerFormatError):
@@ -51,21 +61,43 @@ class OnnxReader:
         except Exception as error:  # ONNX Runtime and tokenizers raise plain exceptions
             raise ValueError(f"{folder} is damaged or incomplete ({str(error)[:200]}). Export it again.") from error
         cutter = WindowCutter(tokenizer, **windows | {"tagger": windows["tagger"] and Tagger(windows["tagger"])})
-        self.engine = Engine(cutter, self._run, answers)
-
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        return self.engine.call(args, kwargs, Options())
-
-    def _run(self, inputs: dict[str, Any]) -> Any:
-        return self._session.run(None, inputs)
+        self.answerer, self.options = Answerer(Engine(cutter, run, answers)), Options()
 
 
-def open_session(path: Path, num_threads: int | None = None) -> Any:
-    try:
-        import onnxruntime
-    except ImportError:
-        raise ImportError("This needs ONNX Runtime. Install hf-mrc with its `onnx` extra.") from None
+class OnnxRun:
+    """A graph as a function from a batch to its logits. It is pickled as its path.
+
+    A graph that reads `row_by_row` is too small to share a row among threads, so each thread takes rows of its own.
+    """
+
+    def __init__(self, path: Path, num_threads: int | None = None, row_by_row: bool = False) -> None:
+        self._arguments = path, num_threads, row_by_row
+        self._row_threads = (num_threads or allowed_threads() or os.cpu_count() or 1) if row_by_row else 1
+        self._session = open_session(path, 1 if row_by_row else num_threads)
+
+    def __call__(self, inputs: Batch) -> tuple[Floats, Floats]:
+        count = len(inputs["input_ids"])
+        if min(count, self._row_threads) == 1:
+            start, end = self._session.run(None, inputs)
+            return start, end
+        rows = [{name: array[row : row + 1] for name, array in inputs.items()} for row in range(count)]
+        with ThreadPoolExecutor(min(count, self._row_threads)) as pool:
+            starts, ends = zip(*pool.map(self, rows), strict=True)
+        return np.concatenate(starts), np.concatenate(ends)
+
+    def __reduce__(self) -> tuple[type[OnnxRun], tuple[Path, int | None, bool]]:
+        return OnnxRun, self._arguments
+
+
+def open_session(path: Path, num_threads: int | None = None) -> InferenceSession:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read on import, where the call below comes too late
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = num_threads or 0
+    options.intra_op_num_threads = num_threads or allowed_threads() or 0
     options.log_severity_level = 3
-    return onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+    options.enable_mem_pattern = False  # it plans memory for each new shape, and shapes seldom come again
+    return onnxruntime.InferenceSession(
+        str(path), options, providers=["CPUExecutionProvider"], disabled_optimizers=_SLOW_FUSIONS
+    )

@@ -1,4 +1,4 @@
-"""Answer a question from text, standard input or files."""
+"""Answer a question from text, standard input, files or folders."""
 
 from __future__ import annotations
 
@@ -12,14 +12,12 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from hf_mrc.cli import common
-from hf_mrc.cli.documents import Document, add_document_arguments, read_documents
+from hf_mrc.cli.documents import add_document_arguments, read_context
+from hf_mrc.messages import one_line
 
 if TYPE_CHECKING:
-    from hf_mrc.answering.calls import Options
+    from hf_mrc.answering.calls import Context
     from hf_mrc.answering.decoding import Answer
-    from hf_mrc.answering.engine import Engine
-
-_REACH = 240  # the most characters of a sentence that are shown on each side of an answer
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,6 +28,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_document_arguments(parser, several=True)
     parser.add_argument("--top-k", type=common.positive, default=1, metavar="N", help="answers to show (default: 1)")
     parser.add_argument("--json", action="store_true", help="print a line of JSON for each question")
+    parser.add_argument(
+        "--passages",
+        type=_passages,
+        metavar="N|all",
+        help="how many of the best-matching passages to read (default: 8)",
+    )
     common.add_reading_arguments(parser)
 
 
@@ -40,21 +44,25 @@ def run(args: argparse.Namespace) -> None:
         raise ValueError("There is no question. Give --question TEXT, or --interactive to ask one after another.")
     if args.interactive and ("-" in args.files or (args.context is None and not args.files)):
         raise ValueError("--interactive reads questions from standard input, so give the text as files or --context.")
-    documents = read_documents(args.context, args.files)
+    options = common.reading_options(args, top_k=args.top_k, passages=args.passages)
+    context = read_context(args.context, args.files, args.encoding)
     for question in args.question or ["?"]:
-        for document in documents:
-            check_pair(question, document.text, f" for {document.file}" if document.file else "")
-    options = common.reading_options(args, top_k=args.top_k)
-    engine = common.load_engine(common.choose_model(args.model, (document.text for document in documents)))
+        check_pair(question, context)
+    answerer = common.load_answerer(args, [context] if isinstance(context, str) else context._texts())
 
     for question in _questions(args):
-        found = _ranked(engine, question, documents, options)
+        with common.progress(unit=" windows", desc="Reading") as bar:
+            answers = answerer.answer(question, context, options, lambda window: bar.update())
+        records = [_record(answer, context) for answer in answers]
         if args.json:
-            records = [_record(answer, document) for answer, document in found]
-            print(json.dumps(records if args.top_k > 1 else records[0], ensure_ascii=False), flush=True)
+            print(_json(records if args.top_k > 1 else records[0]), flush=True)
         else:
-            heading = [common.one_line(question)] if len(args.question) > 1 else []
-            print(*heading, *(_display(answer, document) for answer, document in found), sep="\n", flush=True)
+            heading = [one_line(question)] if len(args.question) > 1 else []
+            print(*heading, *map(_display, records), sep="\n", flush=True)
+
+
+def _passages(text: str) -> int | str:
+    return text if text == "all" else common.positive(text)
 
 
 def _questions(args: argparse.Namespace) -> Iterator[str]:
@@ -77,51 +85,40 @@ def _questions(args: argparse.Namespace) -> Iterator[str]:
             print(file=sys.stderr)
 
 
-def _ranked(
-    engine: Engine, question: str, documents: list[Document], options: Options
-) -> list[tuple[Answer, Document]]:
-    """The best answers of all the documents. "No answer" counts once, with its lowest score."""
-    spans: list[tuple[Answer, Document]] = []
-    nulls: list[tuple[Answer, Document]] = []
-    with common.progress(unit=" windows", desc="Reading") as bar:
-        decoders = engine.read(((question, each.text) for each in documents), options, lambda window: bar.update())
-        for document, decoder in zip(documents, decoders, strict=True):
-            for answer in engine.answers(decoder, options):
-                (spans if answer["answer"] else nulls).append((answer, document))
-    if len(nulls) == len(documents):
-        spans.append((min(nulls, key=lambda pair: pair[0]["score"])[0], Document(None, "")))
-    return sorted(spans, key=lambda pair: -pair[0]["score"])[: options.top_k]
+def _record(answer: Answer, context: Context) -> dict[str, Any]:
+    """An answer with the keys of `--json`."""
+    from hf_mrc.answering.answerer import SENTENCE_REACH
+    from hf_mrc.documents.collection import STANDARD_INPUT
+    from hf_mrc.text.sentences import sentence_around
+
+    record: dict[str, Any] = {**answer}
+    source = record.pop("source", None)
+    record["file"] = None if source == STANDARD_INPUT else source
+    if isinstance(context, str) and answer["answer"]:
+        begin, finish = sentence_around(context, answer["start"], answer["end"], SENTENCE_REACH)
+        line = 1 + len(re.findall(r"\r\n?|\n", context[: answer["start"]]))
+        record |= {"line": line, "sentence": context[begin:finish]}
+    return {name: record.get(name) for name in ("score", "start", "end", "answer", "file", "line", "sentence", "page")}
 
 
-def _sentence(answer: Answer, text: str) -> tuple[str, str]:
-    """The rest of the answer's sentence, before it and after it."""
-    from hf_mrc.text.sentences import sentences
-
-    start, end = answer["start"], answer["end"]
-    low, high = max(0, start - _REACH), min(len(text), end + _REACH)
-    spans = [(low + begin, low + finish) for begin, finish in sentences(text[low:high])]
-    begin = max(begin for begin, _ in spans if begin <= start)
-    finish = min(finish for _, finish in spans if finish >= end)
-    before, after = text[begin:start].lstrip(), text[end:finish].rstrip()
-    return "…" * (begin == low > 0) + before, after + "…" * (finish == high < len(text))
+def _json(value: object) -> str:
+    """`json` escapes only the first block of control codes."""
+    text = json.dumps(value, ensure_ascii=False)
+    return re.sub("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]", lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
-def _record(answer: Answer, document: Document) -> dict[str, Any]:
-    if not answer["answer"]:
-        return {**answer, "file": None, "line": None, "sentence": None}
-    line = 1 + len(re.findall(r"\r\n?|\n", document.text[: answer["start"]]))
-    sentence = answer["answer"].join(_sentence(answer, document.text))
-    return {**answer, "file": document.file, "line": line, "sentence": sentence}
-
-
-def _display(answer: Answer, document: Document) -> str:
-    if not answer["answer"]:
-        return f"No answer  (score {answer['score']:.2f})"
-    line = _record(answer, document)["line"]
-    place = f"{common.one_line(document.file)}:{line}" if document.file else f"line {line}"
-    text, before, after = map(common.one_line, (answer["answer"], *_sentence(answer, document.text)))
+def _display(record: dict[str, Any]) -> str:
+    if not record["answer"]:
+        return f"No answer  (score {record['score']:.2f})"
+    if record["page"]:
+        place = ", ".join(filter(None, [record["file"], f"page {record['page']}"]))
+    else:
+        place = f"{record['file']}:{record['line']}" if record["file"] else f"line {record['line']}"
+    text, sentence = one_line(record["answer"]), one_line(record["sentence"])
+    found = re.search(rf"(?<!\w){re.escape(text)}(?!\w)", sentence)
+    before, _, after = (sentence[: found.start()], text, sentence[found.end() :]) if found else sentence.partition(text)
     if sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb":
         head, marked = f"\x1b[1m{text}\x1b[0m", f"\x1b[1;32m{text}\x1b[0m"
     else:
         head, marked = text, f"[{text}]"
-    return f"{head}  (score {answer['score']:.2f}, {place})\n    {before}{marked}{after}"
+    return f"{head}  (score {record['score']:.2f}, {one_line(place)})\n    {before}{marked}{after}"

@@ -25,7 +25,7 @@ def run(args: argparse.Namespace) -> None:
 
     if args.predictions and args.model:
         raise ValueError("--predictions and --model both say what to score. Give one of them.")
-    examples = predict.read_examples(args.file, "score", skip_bad_rows=args.skip_bad_rows)
+    examples = predict.read_examples(args.file, "score", args)
     references = {example.id: example.answers for example in examples}
     answers = _read_predictions(args.predictions) if args.predictions else predict.predict(examples, args)
     if missing := references.keys() - answers.keys():

@@ -6,7 +6,7 @@ import argparse
 from pathlib import Path
 
 from hf_mrc.cli import common
-from hf_mrc.cli.documents import add_document_arguments, read_documents
+from hf_mrc.cli.documents import add_document_arguments, read_context
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,14 +14,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_document_arguments(parser, several=False)
     parser.add_argument("--output", "-o", type=Path, required=True, metavar="PAGE", help="the HTML file to write")
     common.add_model_argument(parser)
+    common.add_encoding_argument(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     files = [args.files] if args.files else []
     common.check_output(args.output, *map(Path, files))
-    (document,) = read_documents(args.context, files)
+    context = read_context(args.context, files, args.encoding)
     common.quiet_transformers()
     from hf_mrc.explaining.page import explain
 
-    explain(args.question, document.text, args.model).save(args.output)
+    explain(args.question, context, args.model).save(args.output)
     common.note(f"Wrote {args.output}. Open it in a browser.")

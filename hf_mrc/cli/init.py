@@ -7,7 +7,7 @@ import json
 from collections import Counter
 from typing import TYPE_CHECKING, Any
 
-from hf_mrc.cli import common
+from hf_mrc.cli import common, predict
 
 if TYPE_CHECKING:
     from hf_mrc.vocabulary.building import Vocabulary
@@ -40,7 +40,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--start-from", metavar="MODEL", help="take the config and weights, but not the words, of this trained reader"
     )
     parser.add_argument("--cove", metavar="FILE", help="Salesforce's CoVe weights, for FusionNet")
-    parser.add_argument("--skip-bad-rows", action="store_true", help="leave out unusable rows rather than stop")
+    predict.add_row_arguments(parser)
+    common.add_encoding_argument(parser)
     parser.add_argument("--seed", type=int, default=0, help="for the first weights (default: 0)")
 
 
@@ -89,7 +90,6 @@ def _field(text: str) -> tuple[str, Any]:
 
 
 def _vocabulary(args: argparse.Namespace, width: int | None) -> Vocabulary | None:
-    from hf_mrc.cli.predict import read_examples
     from hf_mrc.vocabulary.building import build_vocabulary, count_words
     from hf_mrc.vocabulary.vectors import read_vectors
 
@@ -101,7 +101,7 @@ def _vocabulary(args: argparse.Namespace, width: int | None) -> Vocabulary | Non
         )
     counts: Counter[str] = Counter()
     if args.train_file:
-        examples = read_examples(args.train_file, "predict", skip_bad_rows=args.skip_bad_rows)
+        examples = predict.read_examples(args.train_file, "predict", args)
         counts = count_words(dict.fromkeys(text for each in examples for text in (each.context, each.question)))
     source = read_vectors(args.vectors, wanted=counts, limit=4 * args.max_words, width=width) if args.vectors else None
     vocabulary = build_vocabulary(source, counts, args.max_words)

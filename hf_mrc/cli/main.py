@@ -10,8 +10,9 @@ import warnings
 from typing import Any, NoReturn
 
 from hf_mrc import __version__
-from hf_mrc.cli import answer, evaluate, explain, export, init, predict
+from hf_mrc.cli import answer, evaluate, explain, export, generate, init, predict, train
 from hf_mrc.cli.common import note
+from hf_mrc.messages import EXPECTED_ERRORS, describe
 
 
 class _Parser(argparse.ArgumentParser):
@@ -24,15 +25,18 @@ def main(argv: list[str] | None = None) -> int:
     parser = _Parser(prog="hf-mrc", description="Answer questions from text with small, fast readers.")
     parser.add_argument("--version", action="version", version=f"hf-mrc {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (answer, predict, evaluate, explain, export, init):
+    for module in (answer, predict, evaluate, explain, export, init, train, generate):
         name, summary = module.__name__.rpartition(".")[2], module.__doc__
         command = commands.add_parser(name, help=summary, description=summary)
         module.add_arguments(command)
         command.set_defaults(run=module.run)
-    args = parser.parse_args(argv)
+    argv = sys.argv[1:] if argv is None else argv
+    is_training = argv[:1] == ["train"]  # its flags are the Trainer's, which has a parser of its own
+    args = argparse.Namespace(run=train.run, flags=argv[1:]) if is_training else parser.parse_args(argv)
 
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        # JSON is UTF-8 whatever the console's code page.
+        sys.stdout.reconfigure(encoding="utf-8" if getattr(args, "json", False) else None, errors="backslashreplace")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
@@ -43,11 +47,10 @@ def main(argv: list[str] | None = None) -> int:
         return 141
     except KeyboardInterrupt:
         return 130
-    except (ValueError, OSError, ImportError) as error:
-        if isinstance(error, OSError) and error.strerror:
-            note(f"error: {error.filename or 'a file'}: {error.strerror}. Check the path and its permissions.")
-        else:
-            note(f"error: {error}")
+    except EXPECTED_ERRORS as error:
+        if os.environ.get("HF_MRC_DEBUG"):
+            raise
+        note(f"error: {describe(error)}")
         return 1
     return 0
 

@@ -14,9 +14,15 @@ if TYPE_CHECKING:
 
 
 def add_file_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, metavar="FILE", help="questions as JSON, JSON Lines, CSV, TSV or Parquet")
-    parser.add_argument("--skip-bad-rows", action="store_true", help="leave out unusable rows rather than stop")
+    parser.add_argument("file", type=Path, metavar="FILE", help="questions as JSON, CSV, Excel or Parquet")
+    add_row_arguments(parser)
     common.add_reading_arguments(parser)
+
+
+def add_row_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--skip-bad-rows", action="store_true", help="leave out unusable rows rather than stop")
+    for name in ("question", "context", "answer"):
+        parser.add_argument(f"--{name}-column", metavar="NAME", help=f"the column of the {name}, if it is not found")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,15 +34,17 @@ def run(args: argparse.Namespace) -> None:
     from hf_mrc.storage import write_text
 
     common.check_output(args.output, args.file)
-    answers = predict(read_examples(args.file, "predict", skip_bad_rows=args.skip_bad_rows), args)
+    answers = predict(read_examples(args.file, "predict", args), args)
     write_text(args.output, json.dumps(answers, indent=1, ensure_ascii=False) + "\n")
     common.note(f"Wrote {len(answers):,} answer{'s' * (len(answers) != 1)} to {args.output}.")
 
 
-def read_examples(path: Path, purpose: Purpose, *, skip_bad_rows: bool) -> list[Example]:
+def read_examples(path: Path, purpose: Purpose, args: argparse.Namespace) -> list[Example]:
+    from hf_mrc.data.columns import ColumnNames
     from hf_mrc.data.examples import ExampleReader
 
-    reader = ExampleReader(path, purpose, skip_bad_rows=skip_bad_rows)
+    columns = ColumnNames(args.question_column, args.context_column, args.answer_column)
+    reader = ExampleReader(path, purpose, skip_bad_rows=args.skip_bad_rows, encoding=args.encoding, columns=columns)
     examples = list(reader)
     for line in reader.notes():
         common.note(line)
@@ -50,7 +58,6 @@ def predict(examples: list[Example], args: argparse.Namespace) -> dict[str, str]
     pairs = [check_pair(example.question, example.context, f" of {example.id}") for example in examples]
     abstain = args.allow_no_answer or any(example.labelled and not example.answers for example in examples)
     options = common.reading_options(args, handle_impossible_answer=abstain)
-    engine = common.load_engine(common.choose_model(args.model, (context for _, context in pairs)))
-    decoders = common.progress(engine.read(pairs, options), total=len(pairs), unit=" questions", desc="Answering")
-    found = (engine.answers(decoder, options)[0]["answer"] for decoder in decoders)
-    return dict(zip((example.id for example in examples), found, strict=True))
+    answerer = common.load_answerer(args, (example.context for example in examples))
+    found = common.progress(answerer.answer_all(pairs, options), total=len(pairs), unit=" questions", desc="Answering")
+    return {example.id: answers[0]["answer"] for example, answers in zip(examples, found, strict=True)}

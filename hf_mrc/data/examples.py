@@ -2,26 +2,28 @@
 
 from __future__ import annotations
 
-import ast
 import hashlib
 import json
 import os
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
+from hf_mrc import limits
+from hf_mrc.data.answers import MARKERS, is_left_blank, references
+from hf_mrc.data.cells import BadRowError, plain, unpacked
+from hf_mrc.data.columns import ColumnNames, Columns
+from hf_mrc.data.layouts import Record, are_words
 from hf_mrc.data.locating import locate
-from hf_mrc.data.records import Record, read_records
+from hf_mrc.data.records import read_records, records_of
 
 Purpose = Literal["train", "distil", "score", "predict"]
 """Training needs each answer's place and scoring its text. To distil or to predict, a row needs no answer."""
 
 _FAULTS_SHOWN = 5
-_TRUE, _FALSE = ("true", "1", "1.0", "yes", "y"), ("false", "0", "0.0", "no", "n", "", "none")
+_UNANSWERABLE = "questions marked as unanswerable, or with an empty answer"
 
 
 @dataclass(frozen=True)
@@ -36,40 +38,63 @@ class Example:
     start: int = -1
     """Where the first answer that could be found lies in the context, or -1."""
     end: int = -1
-
-
-class _BadRowError(Exception):
-    pass
+    model_labelled: bool = False
+    """A model gave the answer, as in the files of `hf-mrc generate`."""
 
 
 class ExampleReader:
-    """Iterates once over the examples of a source. Bad rows raise one `ValueError` at the end, unless skipped."""
+    """Iterates once over the examples of a source. Bad rows raise one `ValueError` at the end, unless skipped.
+
+    Args:
+        source: A file, or rows that are already parsed.
+        purpose: What the examples are for.
+        skip_bad_rows: Leave out rows that cannot be used.
+        encoding: A text file's encoding. By default it is detected.
+        columns: The names of the columns, where they are not the usual ones.
+        name: What to call parsed rows in messages.
+    """
 
     def __init__(
-        self, source: str | os.PathLike[str] | Iterable[Record], purpose: Purpose, *, skip_bad_rows: bool = False
+        self,
+        source: str | os.PathLike[str] | Iterable[object],
+        purpose: Purpose,
+        *,
+        skip_bad_rows: bool = False,
+        encoding: str | None = None,
+        columns: ColumnNames | None = None,
+        name: str = "The data set",
     ) -> None:
-        self.name = str(source) if isinstance(source, str | os.PathLike) else "The data set"
-        self._records = read_records(Path(source)) if isinstance(source, str | os.PathLike) else source
+        renaming = Columns(columns or ColumnNames())
+        if isinstance(source, str | os.PathLike):
+            self.name, self._records = str(source), read_records(Path(source), renaming, encoding)
+        else:
+            self.name, self._records = name, records_of(source, name, renaming)
         self.purpose, self.skip_bad_rows = purpose, skip_bad_rows
         self.counts: Counter[str] = Counter()
         self.faults: list[str] = []
         self._ids: Counter[str] = Counter()
 
     def __iter__(self) -> Iterator[Example]:
-        for record in self._records:
-            try:
-                example = self._example(record)
-            except _BadRowError as fault:
-                given = record.fields.get("id")
-                self.faults.append(f"{record.place}{'' if given in (None, '') else f' (id {given})'}: {fault}")
+        # An answer column that is empty throughout is waiting to be filled, so blank rows wait until one is not.
+        may_be_waiting = self.purpose in ("predict", "distil")
+        blanks: list[Example] = []
+        for record, example in self._usable():
+            may_be_waiting = may_be_waiting and is_left_blank(record.fields)
+            if may_be_waiting and (example.labelled or blanks):
+                blanks.append(example)
             else:
-                self.counts["questions"] += 1
-                yield example
+                yield from (*blanks, example)
+                blanks.clear()
+        if blanks:
+            del self.counts[_UNANSWERABLE]
+            yield from (replace(example, labelled=False) for example in blanks)
+
         if self.faults and not (self.skip_bad_rows and self.counts["questions"]):
-            more = f" And {len(self.faults) - _FAULTS_SHOWN} more." if len(self.faults) > _FAULTS_SHOWN else ""
+            shown = self.faults[: _FAULTS_SHOWN if self.counts["questions"] else 2]
+            more = f" And {len(self.faults) - len(shown)} more." if len(self.faults) > len(shown) else ""
             flag = "--skip_bad_rows" if self.purpose in ("train", "distil") else "--skip-bad-rows"
             advice = f"Correct the data, or pass {flag}." if self.counts["questions"] else "No row is usable."
-            raise ValueError(f"{'. '.join(self.faults[:_FAULTS_SHOWN])}.{more} {advice}")
+            raise ValueError(f"{'. '.join(shown)}.{more} {advice}")
         if not self.counts["questions"]:
             raise ValueError(f"{self.name} holds no questions.")
 
@@ -79,32 +104,56 @@ class ExampleReader:
         notes += [f"Skipped {fault}" for fault in self.faults[:_FAULTS_SHOWN]]
         return notes + ([f"{self.name}: {len(self.faults):,} bad rows skipped"] if self.faults else [])
 
+    def _usable(self) -> Iterator[tuple[Record, Example]]:
+        for record in self._records:
+            try:
+                example = self._example(record)
+            except (BadRowError, RecursionError) as error:
+                fault, given = (
+                    error if isinstance(error, BadRowError) else f"it {limits.TOO_DEEP}",
+                    record.fields.get("id"),
+                )
+                self.faults.append(f"{record.place}{'' if given in (None, '') else f' (id {given})'}: {fault}")
+            else:
+                self.counts["questions"] += 1
+                yield record, example
+
     def _example(self, record: Record) -> Example:
         if record.fault:
-            raise _BadRowError(record.fault)
+            raise BadRowError(record.fault)
         fields = record.fields
         question, context = _text(fields, "question").strip(), _text(fields, "context")
-        answers = _answers(fields, context)
+        for marker in MARKERS:
+            context = context.removesuffix(f" {marker}")
+        answers = references(fields, context)
         if answers is None and self.purpose in ("train", "score"):
             teacher = ", or give a --teacher to label it" if self.purpose == "train" else ""
-            raise _BadRowError(f"it has no answer column; add one{teacher}")
+            raise BadRowError(f"it has no answer column; add one, name it with --answer-column{teacher}")
 
         places = (locate(text, offset, question, context) for text, offset in answers or [])
         place = next(filter(None, places), None)
-        if self.purpose in ("train", "distil") and answers:
+        if answers and self.purpose in ("train", "distil"):
             if place is None:
-                raise _BadRowError(f"the answer {answers[0][0]!r:.80} is not in its context")
+                raise BadRowError(f"the answer {answers[0].text!r:.80} is not in its context")
             if place.repair:
                 self.counts[place.repair] += 1
-        if answers == []:
-            self.counts["questions marked as unanswerable, or with an empty answer"] += 1
-        start, end = place[:2] if place else (-1, -1)
-        texts = [text.strip() for text, _ in answers or []]
-        key, title = self._id(fields.get("id"), question, context), _plain(fields.get("title"))
-        return Example(key, title, question, context, texts, answers is not None, start, end)
+        elif answers and place is None and self.purpose == "score":
+            self.counts["answers not in their context, which no span can match exactly"] += 1
+        elif answers == []:
+            self.counts[_UNANSWERABLE] += 1
+        return Example(
+            self._id(fields.get("id"), question, context),
+            plain(fields.get("title")),
+            question,
+            context,
+            [answer.text.strip() for answer in answers or []],
+            answers is not None,
+            *(place[:2] if place else (-1, -1)),
+            model_labelled=bool(plain(fields.get("labelled_by"))),
+        )
 
     def _id(self, given: Any, question: str, context: str) -> str:
-        key = _plain(given).strip() or hashlib.sha256(json.dumps([question, context]).encode()).hexdigest()[:16]
+        key = plain(given).strip() or hashlib.sha256(json.dumps([question, context]).encode()).hexdigest()[:16]
         unique = key
         while unique in self._ids:
             self._ids[key] += 1
@@ -115,80 +164,14 @@ class ExampleReader:
         return unique
 
 
-def _plain(value: Any) -> str:
-    """A cell as text. Spreadsheets and data frames turn 1857 into a number, and nothing into NaN."""
-    if value is None or value != value:
-        return ""
-    text = str(int(value) if isinstance(value, float) and value.is_integer() else value)
-    return text if text.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", text)
-
-
 def _text(fields: dict[str, Any], name: str) -> str:
-    value = fields.get(name)
-    if isinstance(value, list | Mapping | bytes):
-        raise _BadRowError(f"its {name} should be text, but is a {type(value).__name__}")
-    if not (text := _plain(value)).strip():
-        raise _BadRowError(f"its {name} is {'empty' if name in fields else 'missing'}")
+    value = unpacked(fields[name])
+    if isinstance(value, list) and value and all(isinstance(item, str) for item in value):
+        raise BadRowError(
+            f"its {name} is a list of {'words' if are_words(value) else 'texts'}; join them into one text"
+        )
+    if isinstance(fields[name], list | Mapping | bytes):
+        raise BadRowError(f"its {name} should be text, but is a {type(fields[name]).__name__}")
+    if not (text := plain(fields[name])).strip():
+        raise BadRowError(f"its {name} is empty")
     return text
-
-
-def _answers(fields: dict[str, Any], context: str) -> list[tuple[str, int | None]] | None:
-    """Each answer with its offset; an empty list if unanswerable; None if the row does not say."""
-    flag = _plain(fields.get("is_impossible")).strip().lower()
-    if flag not in _TRUE + _FALSE:
-        raise _BadRowError(f"is_impossible should be true or false, but is {flag!r}")
-    if flag in _TRUE or fields.get("answer_category") == "NOT_GIVEN":
-        return []
-    if (value := fields.get("answers")) is None:
-        return None
-    if isinstance(value, str) and (value.strip() == "[]" or value.strip() not in context):
-        value = _structure(value)
-    offsets = fields.get("answer_start")
-    pairs = _pairs(value, _structure(offsets) if isinstance(offsets, str) else offsets)
-    return [(text, _offset(offset)) for text, offset in pairs if text.strip() not in ("", "NOT_GIVEN")]
-
-
-def _pairs(value: Any, offsets: Any) -> list[tuple[str, Any]]:
-    if isinstance(value, Mapping):
-        inner = {str(key).lower(): item for key, item in value.items()}
-        if inner.get("answer_category") == "NOT_GIVEN" or not inner:
-            return []
-        if "text" not in inner:
-            raise _BadRowError(f"its answer has no 'text', only {', '.join(inner)}")
-        return _pairs(inner["text"], inner.get("answer_start", inner.get("start")))
-    offsets = offsets if isinstance(offsets, list) else [offsets]
-    if isinstance(value, list):
-        offsets = offsets + [None] * len(value)
-        return [pair for item, offset in zip(value, offsets, strict=False) for pair in _pairs(item, offset)]
-    return [(_plain(value), offsets[0] if offsets else None)]
-
-
-def _structure(cell: str) -> Any:
-    """A list or dict that was written into a cell as JSON or by Python, NumPy arrays included; or else the cell."""
-    if not cell.lstrip().startswith(("[", "{")):
-        return cell
-    try:
-        return json.loads(cell)
-    except ValueError:
-        pass
-    try:
-        return ast.literal_eval(_WithoutArrays().visit(ast.parse(cell.strip(), mode="eval")))
-    except (ValueError, SyntaxError, TypeError, RecursionError):
-        return cell
-
-
-class _WithoutArrays(ast.NodeTransformer):
-    def visit_Call(self, node: ast.Call) -> ast.AST:
-        return node.args[0] if getattr(node.func, "id", "") == "array" and node.args else node
-
-
-def _offset(value: Any) -> int | None:
-    text = _plain(value).strip()
-    if re.fullmatch(r"\d{1,3}([,.'\s]\d{3})+", text):  # an offset has no fraction, so these mark thousands
-        text = re.sub(r"\D", "", text)
-    if text.lower() in ("", "nan", "none", "null", "na", "n/a", "-"):
-        return None
-    with suppress(ValueError):
-        if (number := float(text.replace(",", "."))).is_integer():
-            return int(number) if number >= 0 else None
-    raise _BadRowError(f"its answer_start should be a whole number, but is {text!r:.40}")

@@ -45,12 +45,19 @@ def locate(answer: str, offset: int | None, question: str, context: str) -> Loca
 
 
 def _patterns(answer: str) -> Iterator[str]:
-    """From strict to loose: whole words before parts of words, and the same case before any."""
+    """The same case before any. The answer may not lie inside a longer word, as "no" does in "knows"."""
     forms = dict.fromkeys([answer, unicodedata.normalize("NFC", answer), unicodedata.normalize("NFD", answer)])
     text = "|".join(r"\s+".join(map(re.escape, form.split())) for form in forms)
-    before = rf"(?<!{LETTER})" if re.match(LETTER, answer[0]) else ""
-    after = rf"(?!{LETTER})" if re.match(LETTER, answer[-1]) else ""
-    yield from (f"{before}(?:{text}){after}", f"{before}(?i:{text}){after}", text)
+    before, after = _like(answer[0]), _like(answer[-1])
+    yield from (f"(?<!{before})(?:{text})(?!{after})", f"(?<!{before})(?i:{text})(?!{after})")
+
+
+def _like(character: str) -> str:
+    """What would make one word with this character. A unit may follow a number, and a Korean particle a name."""
+    if character.isdecimal():
+        return r"\d"
+    is_letter = re.match(LETTER, character) and not unicodedata.name(character, "").startswith("HANGUL")
+    return rf"(?!\d){LETTER}" if is_letter else "(?!)"
 
 
 def _spans(pattern: str, context: str) -> list[tuple[int, int]]:

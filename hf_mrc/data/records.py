@@ -1,179 +1,111 @@
-"""The rows of a question-answering file, whatever its format, under our column names and with their place in it."""
+"""The records of a question file, whatever its format. The content decides the format; the extension is ignored."""
 
 from __future__ import annotations
 
-import csv
 import json
+import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from functools import lru_cache
-from itertools import islice
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO
 
-from hf_mrc.text.files import open_text
+from hf_mrc import limits
+from hf_mrc.data.columns import Columns
+from hf_mrc.data.layouts import Record, records_in
+from hf_mrc.data.spreadsheets import bounded_lines, delimited_records, workbook_records
+from hf_mrc.text.files import as_text, open_bytes, starts_with, zip_members
 
-# Each of our columns and the names that people give it, best first, without case, spaces or punctuation.
-_ALIASES = {
-    "question": ("question", "questions", "questiontext", "query"),
-    "context": ("context", "contexts", "passage", "paragraph", "document", "text"),
-    "answers": ("answers", "answer", "answertext", "answerstext"),
-    "answer_start": ("answerstart", "answersanswerstart", "answerstarts", "start"),
-    "id": ("id", "qid", "questionid"),
-    "title": ("title",),
-    "is_impossible": ("isimpossible", "impossible"),
-    "answer_category": ("answercategory",),
-}
-_DELIMITERS = ",;\t|"
-_LINES_BEFORE_HEADER = 30
 _ROWS_A_READ = 1000
+_SPACE = re.compile(r"\s*")
 
 
-class Record(NamedTuple):
-    place: str
-    """The file, and the line or the row."""
-    fields: dict[str, Any]
-    fault: str = ""
-    """Why the row could not be read, if it could not."""
+def read_records(path: Path, columns: Columns, encoding: str | None = None) -> Iterator[Record]:
+    """A folder stands for the JSON Lines files in it, as `hf-mrc generate` writes them."""
+    if path.is_dir() and (parts := sorted(path.glob("[!.]*.jsonl"))):
+        for part in parts:
+            yield from read_records(part, columns, encoding)
+        return
+    with open_bytes(path, limits.QUESTION_FILE_BYTES) as raw:
+        if starts_with(raw, b"PAR1"):
+            yield from _parquet(raw, str(path), columns)
+        elif starts_with(raw, b"\xd0\xcf\x11\xe0") or (starts_with(raw, b"PK\x03\x04") and zip_members(raw, str(path))):
+            yield from workbook_records(raw, str(path), columns)
+        else:
+            yield from _text(raw, str(path), columns, encoding)
 
 
-def read_records(path: Path) -> Iterator[Record]:
-    """The content decides the format; the extension is ignored."""
-    if path.is_file():
-        with path.open("rb") as file:
-            if file.read(4) == b"PAR1":
-                yield from _parquet(path)
-                return
-    with open_text(path) as text:
-        start = text.read(4096).lstrip()
-        text.seek(0)
-        if not start:
-            raise ValueError(f"{path} is empty. It should hold questions and contexts.")
-        yield from _json(path, text) if re.match(r"\{|\[\s*([{\[\]]|$)", start) else _table(path, text)
-
-
-def records_of(rows: Iterable[Any], source: str) -> Iterator[Record]:
+def records_of(rows: Iterable[object], source: str, columns: Columns) -> Iterator[Record]:
     """The records of rows that are already parsed, flat or nested."""
     for number, row in enumerate(rows, 1):
-        yield from _flatten(row, f"{source}, row {number}")
+        yield from records_in(row, f"{source}, row {number}", columns)
 
 
-@lru_cache(maxsize=256)
-def _columns(names: tuple[str, ...]) -> dict[str, list[int]]:
-    """The places of the names that stand for each of our columns; several only if a name is repeated."""
-    plain = [re.sub(r"[\W_]", "", str(name).lower()) for name in names]
-    found = {ours: next((alias for alias in aliases if alias in plain), None) for ours, aliases in _ALIASES.items()}
-    return {
-        ours: [place for place, name in enumerate(plain) if name == alias] for ours, alias in found.items() if alias
-    }
+def _text(raw: IO[bytes], name: str, columns: Columns, encoding: str | None) -> Iterator[Record]:
+    size = raw.seek(0, os.SEEK_END)
+    raw.seek(0)
+    with as_text(raw, name, encoding) as text:
+        start = text.read(65_536).lstrip()
+        text.seek(0)
+        if not start:
+            raise ValueError(f"{name} is empty, or begins with a great deal of nothing. It should hold questions.")
+        if not re.match(r"\{|\[\s*([{\[\]]|$)", start):
+            yield from delimited_records(text, name, columns)
+        elif _is_json_lines(text):
+            yield from _json_lines(text, name, columns)
+        elif size > limits.JSON_BYTES:
+            raise ValueError(
+                f"{name} is larger than the limit of {limits.JSON_BYTES // limits.MB} MB for one JSON value. "
+                "Save it as JSON Lines, with a question on each line."
+            )
+        else:
+            yield from _json(text.read(), name, columns)
 
 
-def _renamed(row: Mapping[str, Any]) -> dict[str, Any]:
-    values = list(row.values())
-    return {ours: values[places[0]] for ours, places in _columns(tuple(row)).items()}
-
-
-def _flatten(row: Any, place: str, inherited: dict[str, Any] | None = None) -> Iterator[Record]:
-    """Walk SQuAD's nesting of data, paragraphs and qas, any level of which may be absent."""
-    if not isinstance(row, Mapping):
-        yield Record(place, {}, f"it should be an object with a question and a context, but is {row!r:.40}")
-        return
-    fields = (inherited or {}) | _renamed(row)
-    for key, children in row.items():
-        level = str(key).lower()
-        if level in ("data", "paragraphs", "qas") and isinstance(children, list):
-            shared: dict[str, Any] = {name: fields[name] for name in ("title", "context") if name in fields}
-            if level == "paragraphs" and not shared.get("title"):
-                shared["title"] = place  # an article's paragraphs belong together even if it has no name
-            for index, child in enumerate(children):
-                yield from _flatten(child, f"{place}{'.' if inherited is not None else ', '}{key}[{index}]", shared)
-            return
-    yield Record(place, fields)
-
-
-def _json(path: Path, text: IO[str]) -> Iterator[Record]:
-    edges = [line[0] + line[-1] for line in islice(filter(None, map(str.strip, text)), 2)]
-    is_lines = len(edges) == 2 and edges[0] == "{}" and edges[1][0] not in ",]}"
+def _is_json_lines(text: IO[str]) -> bool:
+    lines = filter(None, (line.strip() for line in iter(lambda: text.readline(limits.LINE_CHARACTERS), "")))
+    first = next(lines)
+    found = first[0] + first[-1] == "{}" and len(first) < limits.LINE_CHARACTERS and next(lines, ",")[0] not in ",]}"
     text.seek(0)
-    if is_lines:
-        for number, line in enumerate(text, 1):
-            try:
-                if line.strip():
-                    yield from _flatten(json.loads(line, strict=False), f"{path}, line {number}")
-            except json.JSONDecodeError as error:
-                yield Record(f"{path}, line {number}", {}, f"it is not valid JSON ({error.msg}, column {error.colno})")
-        return
+    return found
+
+
+def _json_lines(text: IO[str], name: str, columns: Columns) -> Iterator[Record]:
+    for number, line in enumerate(bounded_lines(text, name), 1):
+        place = f"{name}, line {number}"
+        try:
+            if line.strip():
+                yield from records_in(json.loads(line, strict=False), place, columns)
+        except json.JSONDecodeError as error:
+            yield Record(place, {}, f"it is not valid JSON ({error.msg}, column {error.colno})")
+        except RecursionError:
+            yield Record(place, {}, f"it {limits.TOO_DEEP}")
+
+
+def _json(text: str, name: str, columns: Columns) -> Iterator[Record]:
+    """There may be several values, since Datasets writes one for each thousand rows."""
+    decoder, place = json.JSONDecoder(strict=False), 0
     try:
-        document = json.load(text, strict=False)
+        while (place := _SPACE.match(text, place).end()) < len(text):  # type: ignore[union-attr]
+            value, place = decoder.raw_decode(text, place)
+            yield from records_of(value, name, columns) if isinstance(value, list) else records_in(value, name, columns)
     except json.JSONDecodeError as error:
         raise ValueError(
-            f"{path}, line {error.lineno}, column {error.colno}: it is not valid JSON ({error.msg}). Correct it."
+            f"{name}, line {error.lineno}, column {error.colno}: it is not valid JSON ({error.msg}). Correct it."
         ) from None
-    yield from records_of(document, str(path)) if isinstance(document, list) else _flatten(document, str(path))
+    except RecursionError:
+        raise ValueError(f"{name} {limits.TOO_DEEP}. Save the questions as flat rows.") from None
 
 
-def _parquet(path: Path) -> Iterator[Record]:
+def _parquet(raw: IO[bytes], name: str, columns: Columns) -> Iterator[Record]:
     import pyarrow
     from pyarrow.parquet import ParquetFile
 
     try:
-        batches = ParquetFile(path).iter_batches(_ROWS_A_READ)
-        yield from records_of((row for batch in batches for row in batch.to_pylist()), str(path))
+        file = ParquetFile(raw)
+        size = sum(file.metadata.row_group(group).total_byte_size for group in range(file.num_row_groups))
+        limits.check_size(f"{name}, unpacked,", size, limits.QUESTION_FILE_BYTES)
+        yield from records_of(
+            (row for batch in file.iter_batches(_ROWS_A_READ) for row in batch.to_pylist()), name, columns
+        )
     except (pyarrow.ArrowException, OSError) as error:
-        raise ValueError(f"{path} is a damaged Parquet file ({error}). Save or download it again.") from None
-
-
-def _table(path: Path, text: IO[str]) -> Iterator[Record]:
-    csv.field_size_limit(2**31 - 1)
-    skipped, delimiter, header = _find_header(path, text)
-    columns = _columns(tuple(header))
-    for ours, places in columns.items():
-        if len(places) > 1:
-            raise ValueError(f"{path}, line {skipped}: there are {len(places)} columns for the {ours}. Keep one.")
-
-    spaced = all(name.startswith(" ") for name in header[1:])  # typed by hand, with a space after each delimiter
-
-    def rows(quoting: Any) -> Iterator[tuple[int, list[str]]]:
-        text.seek(0)
-        lines = islice(text, skipped, None)
-        reader = csv.reader(lines, delimiter=delimiter, quoting=quoting, strict=True, skipinitialspace=spaced)
-        line = skipped + 1
-        try:
-            for cells in reader:
-                yield line, cells
-                line = skipped + reader.line_num + 1
-        except csv.Error as error:
-            raise ValueError(
-                f'{path}, line {line}: the quotes do not pair up ({error}). Write a quote inside a quoted cell as "".'
-            ) from None
-
-    quoting: Any = csv.QUOTE_MINIMAL
-    if delimiter == "\t" and all(len(cells) == len(header) for _, cells in rows(csv.QUOTE_NONE) if cells):
-        try:  # scripts write tab-separated text without quoting it, and spreadsheets quote it
-            quoted = all(len(cells) == len(header) for _, cells in rows(quoting) if cells)
-        except ValueError:
-            quoted = False
-        quoting = quoting if quoted else csv.QUOTE_NONE
-
-    for line, cells in rows(quoting):
-        if not "".join(cells).strip() or cells == header:
-            continue
-        if "".join(cells[len(header) :]).strip():
-            fault = f"it has {len(cells)} cells and the header {len(header)}; put quotes round text with {delimiter!r}"
-            yield Record(f"{path}, line {line}", {}, fault)
-        else:
-            cells += [""] * (len(header) - len(cells))
-            yield Record(f"{path}, line {line}", {ours: cells[places[0]] for ours, places in columns.items()})
-
-
-def _find_header(path: Path, text: IO[str]) -> tuple[int, str, list[str]]:
-    """The number of the first line that names a question and a context, its delimiter, and its cells."""
-    for number, line in enumerate(islice(text, _LINES_BEFORE_HEADER), 1):
-        for delimiter in _DELIMITERS:
-            cells = next(csv.reader([line], delimiter=delimiter), [])
-            if {"question", "context"} <= _columns(tuple(cells)).keys():
-                return number, delimiter, cells
-    raise ValueError(
-        f"{path} has no header line with the columns question and context, and does not begin as JSON does, with "
-        "{ or [. Add a header such as question,context,answer or remove what stands before the JSON."
-    )
+        raise ValueError(f"{name} is a damaged Parquet file ({error}). Save or download it again.") from None

@@ -9,24 +9,23 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 
-from hf_mrc.text.scripts import HAN, character_class
+from hf_mrc.text.scripts import HAN_CHARACTER
 
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _ARTICLE = re.compile(r"\b(?:a|an|the)\b")
-_HAN = re.compile(f"[{character_class(HAN)}]")
 
 
 def answer_words(text: str, *, by_character: bool = False) -> list[str]:
     """The words that count: in lower case, without punctuation or articles."""
     text = text.lower().translate(_NO_PUNCTUATION)
     if by_character:
-        text = _HAN.sub(r" \g<0> ", "".join(c for c in text if not unicodedata.category(c).startswith("P")))
+        text = HAN_CHARACTER.sub(r" \g<0> ", "".join(c for c in text if not unicodedata.category(c).startswith("P")))
     return _ARTICLE.sub(" ", text).split()
 
 
 def is_chinese(answers: Iterable[str]) -> bool:
     """Whether most of these answers hold a Han character."""
-    verdicts = Counter(bool(_HAN.search(answer)) for answer in answers)
+    verdicts = Counter(bool(HAN_CHARACTER.search(answer)) for answer in answers)
     return verdicts[True] > verdicts[False]
 
 

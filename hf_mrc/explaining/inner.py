@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from hf_mrc.answering.decoding import window_probabilities
-from hf_mrc.answering.pytorch import run_model
+from hf_mrc.answering.pytorch import TorchRun
 from hf_mrc.reader.modeling import Trace
 from hf_mrc.text.tags import TAG_INPUTS
 from hf_mrc.text.windows import Window, WindowCutter
@@ -20,7 +20,7 @@ _STRONGEST = 12  # self-attention weights kept for each word
 def look_inside(model: Any, cutter: WindowCutter, window: Window, context: str) -> dict[str, Any]:
     """Each context word's characters and probabilities, and every attention map, averaged over its heads."""
     inputs = cutter.pad([cutter.inputs(window, context)])
-    start, end = run_model(model, inputs)
+    start, end = TorchRun(model)(inputs)
     probabilities = window_probabilities(window, start[0], end[0])
     tensors = {name: torch.from_numpy(array).to(model.device) for name, array in inputs.items()}
     trace = Trace()

@@ -8,15 +8,18 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from string import Template
-from typing import Any
 
 import numpy as np
 
-from hf_mrc.answering.calls import Options, check_pair
+from hf_mrc.answering.calls import check_pair
 from hf_mrc.answering.decoding import Answer
+from hf_mrc.answering.onnx_reader import OnnxReader
+from hf_mrc.answering.options import DEFAULT_PASSAGES, Options
+from hf_mrc.documents.collection import Documents
 from hf_mrc.explaining.inner import look_inside
 from hf_mrc.hub.bundle import default_reader
-from hf_mrc.hub.loading import load_checkpoint
+from hf_mrc.hub.engines import ModelSource
+from hf_mrc.hub.loading import model_and_tokenizer
 from hf_mrc.pipelines.question_answering import QuestionAnsweringPipeline
 from hf_mrc.storage import write_text
 from hf_mrc.text.windows import DEFAULT_QUESTION_LEN, Window
@@ -40,19 +43,22 @@ class Explanation:
         return f'<iframe sandbox="allow-scripts" srcdoc="{page}" style="width:100%;height:640px;border:0"></iframe>'
 
 
-def explain(question: str, context: str, model: Any = None) -> Explanation:
+def explain(question: str, context: str | Documents, model: ModelSource | None = None) -> Explanation:
     """Show a reader's answer, its runners-up and its attention.
 
     Args:
         question: The question.
         context: The passage. Of a long one, the windows that gave the best answers are shown in detail.
+            Of `Documents`, the passages that match the question are shown.
         model: A bundled name, a folder, a Hub id or a pipeline; by default, the best bundled reader.
     """
     check_pair(question, context)
-    if hasattr(model, "tokenizer"):
-        network, tokenizer = model.model, model.tokenizer
-    else:
-        network, tokenizer = load_checkpoint(model or default_reader([context]))
+    if isinstance(context, Documents):
+        context = "\n\n".join(passage.text for passage, _ in context._search(question, DEFAULT_PASSAGES))
+    if isinstance(model, OnnxReader):
+        raise ValueError('An export does not show its attention. Give its name, or a pipeline with backend="torch".')
+    parts = getattr(model, "model", model or default_reader([context])), getattr(model, "tokenizer", None)
+    network, tokenizer = model_and_tokenizer(*parts)
     if not getattr(network.config, "reads_words", False):
         raise ValueError(f"Only R-Net, FusionNet and QANet can be explained, not {network.config.model_type}.")
 

@@ -2,29 +2,34 @@
 
 from __future__ import annotations
 
-import importlib.util
+import copy
 import json
-import logging
 import os
 import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 import torch
+from tokenizers import Tokenizer
 from torch import Tensor, nn
 
+from hf_mrc.answering.cutters import cutter_for
 from hf_mrc.answering.decoding import window_probabilities
 from hf_mrc.answering.engine import DEFAULT_ANSWER_LEN
 from hf_mrc.answering.onnx_reader import EXPORT_VERSION, MODEL_FILE, SETTINGS_FILE, open_session
-from hf_mrc.answering.pytorch import run_model
+from hf_mrc.answering.pytorch import TorchRun
+from hf_mrc.exporting.quantizing import quantize
 from hf_mrc.exporting.rewriting import for_export
+from hf_mrc.exporting.rows import loop_over_rows
+from hf_mrc.exporting.scanning import fill_in_scans
+from hf_mrc.exporting.simplifying import simplify
 from hf_mrc.storage import new_folder, write_text
 from hf_mrc.text.windows import Window, WindowCutter
 
 _OPSET = 17
 _OUTPUTS = ["start_logits", "end_logits"]
-_THINNEST_INT8 = 8  # thinner matrices, such as those that give the logits, cost little and stay exact
 _TOLERANCE = 1e-3
 _INT8_TOLERANCE = 0.25  # of the probability mass, on average: rounding moves a little, and a fault moves most
 
@@ -53,22 +58,34 @@ class _Logits(nn.Module):
 
 def export(model: Any, tokenizer: Any, folder: str | os.PathLike[str], *, int8: bool = False) -> None:
     """Write `model.onnx`, `tokenizer.json` and `export.json` into a new folder, or nothing if the check fails."""
-    if not all(map(importlib.util.find_spec, ("onnx", "onnxruntime"))):
-        raise ImportError("Exporting needs onnx and onnxruntime. Install hf-mrc with its `onnx` extra.")
-    cutter, config = WindowCutter.for_model(model, tokenizer), model.eval().config
+    if not hasattr(tokenizer, "backend_tokenizer"):
+        raise ValueError(
+            f'{type(tokenizer).__name__} runs only in Python, so it cannot be exported. Use the "torch" back end.'
+        )
+    cutter, config = cutter_for(model, tokenizer), model.eval().config
     answers = {
         "max_answer_len": getattr(config, "max_answer_len", DEFAULT_ANSWER_LEN),
         "null_score_diff_threshold": getattr(config, "null_score_diff_threshold", 0.0),
     }
-    settings = {"format_version": EXPORT_VERSION, "model_type": config.model_type, "int8": int8}
+    is_reader = cutter.whole_words
+    settings = {
+        "format_version": EXPORT_VERSION,
+        "model_type": config.model_type,
+        "int8": int8,
+        "row_by_row": is_reader,
+    }
     with new_folder(folder) as draft:
         path = draft / MODEL_FILE
-        _trace(for_export(model), _batch(cutter, _TRACED)[1], path)
-        _check(model, cutter, path, int8=False)
-        if int8:
-            _quantize(path)
-            _check(model, cutter, path, int8=True)
-        plain = type(cutter.tokenizer).from_str(tokenizer.backend_tokenizer.to_str())
+        graph = _trace(for_export(model), _batch(cutter, _TRACED[:1] if is_reader else _TRACED)[1], path)
+        if is_reader:
+            fill_in_scans(graph)
+            simplify(graph)
+        for is_quantized in (False, True)[: 1 + int8]:
+            if is_quantized:
+                graph = quantize(graph, path, by_channel=not is_reader)
+            _save(graph, path, row_by_row=is_reader)
+            _check(model, cutter, path, int8=is_quantized)
+        plain = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
         plain.no_padding()
         plain.no_truncation()
         plain.save(str(draft / "tokenizer.json"), pretty=False)
@@ -83,8 +100,9 @@ def _batch(cutter: WindowCutter, pairs: list[tuple[str, str]]) -> tuple[list[Win
     return windows, {"input_ids": inputs["input_ids"]} | inputs
 
 
-def _trace(model: nn.Module, inputs: dict[str, Any], path: Path) -> None:
-    names = list(inputs)
+def _trace(model: nn.Module, inputs: dict[str, Any], path: Path) -> onnx.ModelProto:
+    """Traced with one row, the graph is for one row."""
+    names, axes = list(inputs), {1: "tokens"} if len(inputs["input_ids"]) == 1 else {0: "batch", 1: "tokens"}
     with warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore")  # the tracer's general cautions; `_check` finds out whether they apply
         torch.onnx.export(
@@ -93,35 +111,18 @@ def _trace(model: nn.Module, inputs: dict[str, Any], path: Path) -> None:
             str(path),
             input_names=names,
             output_names=_OUTPUTS,
-            dynamic_axes={name: {0: "batch", 1: "tokens"} for name in names + _OUTPUTS},
+            dynamic_axes=dict.fromkeys(names + _OUTPUTS, axes),
             opset_version=_OPSET,
             dynamo=False,  # the newer exporter unrolls recurrent layers at a fixed length
         )
+    return onnx.load(path)
 
 
-def _quantize(path: Path) -> None:
-    import onnx
-    from onnxruntime.quantization import quantize_dynamic
-
-    model = onnx.load(path)
-    graph, chosen = model.graph, []
-    matrices = {each.name for each in graph.initializer if len(each.dims) == 2 and min(each.dims) >= _THINNEST_INT8}
-    # A layer that runs twice reads its matrix through an Identity the second time, which hides it from the quantiser.
-    aliases = {node.output[0]: node for node in graph.node if node.op_type == "Identity" and node.input[0] in matrices}
-    for node in graph.node:
-        if node.op_type == "MatMul" and node.input[1] in aliases:
-            node.input[1] = aliases[node.input[1]].input[0]
-        if node.op_type == "LSTM" or (node.op_type == "MatMul" and node.input[1] in matrices):
-            chosen.append(node.name)
-    for unused in aliases.keys() - {name for node in graph.node for name in node.input}:
-        graph.node.remove(aliases[unused])
-    disabled = logging.root.manager.disable
-    logging.disable(logging.WARNING)
-    try:
-        # Seven bits, because x86 processors without VNNI overflow when they multiply full bytes.
-        quantize_dynamic(model, path, ["MatMul", "LSTM"], nodes_to_quantize=chosen, per_channel=True, reduce_range=True)
-    finally:
-        logging.disable(disabled)
+def _save(graph: onnx.ModelProto, path: Path, *, row_by_row: bool) -> None:
+    if row_by_row:
+        graph = copy.deepcopy(graph)
+        loop_over_rows(graph)
+    path.write_bytes(graph.SerializeToString())
 
 
 def _check(model: Any, cutter: WindowCutter, path: Path, *, int8: bool) -> None:
@@ -132,7 +133,7 @@ def _check(model: Any, cutter: WindowCutter, path: Path, *, int8: bool) -> None:
             exported = session.run(None, inputs)
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise ValueError(f"The export does not run at other shapes, so nothing was written: {error}") from error
-        expected = run_model(model, inputs)
+        expected = TorchRun(model)(inputs)
         for row, window in enumerate(windows):
             ours, theirs = (window_probabilities(window, start[row], end[row]) for start, end in (exported, expected))
             gaps.append(np.abs(ours - theirs).sum(axis=1).max() / 2)

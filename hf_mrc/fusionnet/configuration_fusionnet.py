@@ -20,6 +20,8 @@ class FusionNetConfig(ReaderConfig):
         score_function: How two histories are scored; one of `SCORE_FUNCTIONS`.
         fusion: Which levels of the question reach the context, and by what attention; one of `FUSIONS`.
         self_fusion: `"fully_aware"`, `"ordinary"` (which scores the fused context alone) or `"none"`.
+        cosine_attention: Scale both sides of each score to unit length, and multiply it by ten. Not in the paper.
+        attend_to_self: A word may attend to itself in self-boosted fusion, as in the paper.
         use_cove: Join each word with the output of CoVe, a frozen two-layer BiLSTM.
         use_pos: Join each context word with an embedding of its part of speech.
         use_ner: Join each context word with an embedding of its entity type.
@@ -36,6 +38,8 @@ class FusionNetConfig(ReaderConfig):
         "score_function": one_of(*SCORE_FUNCTIONS),
         "fusion": one_of(*FUSIONS),
         "self_fusion": one_of("none", "ordinary", "fully_aware"),
+        "cosine_attention": SWITCH,
+        "attend_to_self": SWITCH,
         "use_cove": SWITCH,
         "use_pos": SWITCH,
         "use_ner": SWITCH,
@@ -43,6 +47,7 @@ class FusionNetConfig(ReaderConfig):
         "ner_embedding_size": SIZE,
         "tagger": Rule("the name of a spaCy pipeline", lambda value: isinstance(value, str) and bool(value)),
     }
+    since_format_2 = (*ReaderConfig.since_format_2, "cosine_attention", "attend_to_self")
 
     def __init__(
         self,
@@ -60,6 +65,8 @@ class FusionNetConfig(ReaderConfig):
         tagger: str = "en_core_web_sm",
         use_characters: bool = False,
         match_features: bool = True,
+        cosine_attention: bool = False,
+        attend_to_self: bool = True,
         **kwargs: Any,
     ) -> None:
         self.hidden_size = hidden_size
@@ -68,6 +75,8 @@ class FusionNetConfig(ReaderConfig):
         self.score_function = score_function
         self.fusion = fusion
         self.self_fusion = self_fusion
+        self.cosine_attention = cosine_attention
+        self.attend_to_self = attend_to_self
         self.use_cove = use_cove
         self.use_pos = use_pos
         self.use_ner = use_ner
@@ -82,5 +91,7 @@ class FusionNetConfig(ReaderConfig):
 
     def check(self) -> None:
         super().check()
+        if self.cosine_attention and self.score_function == "additive":
+            raise ValueError("FusionNetConfig: an additive score has no product to scale. Turn cosine_attention off.")
         if self.use_cove and (self.vector_size != 300 or self.vector_storage == "learned"):
             raise ValueError("FusionNetConfig: CoVe reads frozen 300-d GloVe vectors. Use those, or turn use_cove off.")

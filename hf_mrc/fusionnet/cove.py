@@ -8,7 +8,8 @@ import pickle
 import torch
 from torch import Tensor, nn
 
-from hf_mrc.reader.layers import reorder, reversal
+from hf_mrc.compat import not_loaded
+from hf_mrc.reader.kernels.birnn import reorder, reversal
 
 _SIZE = 300
 _PARTS = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
@@ -23,6 +24,10 @@ class CoVe(nn.Module):
         super().__init__()
         for name, weight in nn.LSTM(_SIZE, _SIZE, num_layers=2, bidirectional=True).named_parameters():
             self.register_buffer(name, weight.detach().clone())
+
+    def reset_parameters(self) -> None:
+        for weight in not_loaded(self.buffers()):
+            nn.init.uniform_(weight, -(_SIZE**-0.5), _SIZE**-0.5)
 
     def load(self, path: str | os.PathLike[str]) -> None:
         """Read Salesforce's `wmtlstm-*.pth`."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import cycle
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -9,13 +11,27 @@ from torch.nn import functional as F
 from hf_mrc.fusionnet.configuration_fusionnet import FusionNetConfig
 from hf_mrc.fusionnet.cove import CoVe
 from hf_mrc.reader.embeddings import CharacterConvolution, WordEmbedding, WordFeatures
-from hf_mrc.reader.layers import BiRNN, Dropout, additive_scores, masked_softmax, pool
-from hf_mrc.reader.modeling import NoAnswer, ReaderForQuestionAnswering, ReaderModel, Reading, Trace
+from hf_mrc.reader.kernels.additive import additive_scores
+from hf_mrc.reader.kernels.plain import bilinear
+from hf_mrc.reader.layers import (
+    COSINE_SCALE,
+    BiRNN,
+    Dropout,
+    Recomputable,
+    UnitLength,
+    masked_softmax,
+    pool,
+    without_self,
+)
+from hf_mrc.reader.modeling import NoAnswer, ReaderForQuestionAnswering, ReaderModel, Reading, Tags, Trace
+from hf_mrc.reader.tracing import Recorder
 from hf_mrc.reader.words import Text, Words
 from hf_mrc.text.tags import NER_TAGS, POS_TAGS
 
+_LEVELS = ("low level", "high level", "understanding level")
 
-class FullyAwareAttention(nn.Module):
+
+class FullyAwareAttention(Recomputable):
     """Attention weights from the histories of two texts' words, for several levels that each have their own U and D.
 
     The paper's score is `relu(U x) . D relu(U y)`. The others are those of its comparison.
@@ -24,6 +40,9 @@ class FullyAwareAttention(nn.Module):
     def __init__(self, config: FusionNetConfig, history_size: int, levels: int = 1) -> None:
         super().__init__()
         self.function, self.levels, self.size = config.score_function, levels, config.attention_size
+        self.unit_length = UnitLength() if config.cosine_attention else nn.Identity()
+        self.scale = COSINE_SCALE if config.cosine_attention else self.size**-0.5 if "scaled" in self.function else 1.0
+        self.attend_to_self = config.attend_to_self
         self.dropout = Dropout(config.dropout, variational=True)
         self.U = nn.Linear(history_size, levels * self.size, bias=False)
         self.V = None if "symmetric" in self.function else nn.Linear(history_size, levels * self.size, bias=False)
@@ -38,47 +57,57 @@ class FullyAwareAttention(nn.Module):
 
     def forward(self, history: Tensor, other: Tensor, other_mask: Tensor) -> Tensor:
         """[B, n, history] and [B, m, history] to weights [B, levels, n, m]."""
-        x = self.U(self.dropout(history))
-        y = x if other is history and self.V is None else (self.V or self.U)(self.dropout(other))
-        if self.function.endswith("relu"):
-            x, y = x.relu(), y.relu()
-        if "symmetric" in self.function:
-            y = y * self.D
-        elif "scaled" in self.function:
-            y = y * self.size**-0.5
-        x, y = (side.view(side.size(0), -1, self.levels, self.size).transpose(1, 2) for side in (x, y))
+        x = self._side(self.U, history)
+        y = x if other is history and self.V is None else self._side(self.V or self.U, other)
         if self.function == "additive":
             vectors = self.D.view(self.levels, self.size)
             scores = torch.stack([additive_scores(x[:, i], y[:, i], vectors[i]) for i in range(self.levels)], dim=1)
+        elif "symmetric" in self.function:
+            scores = x @ (y * (self.scale * self.D).view(self.levels, 1, self.size)).transpose(2, 3)
         else:
-            scores = x @ y.transpose(2, 3)
+            scores = x @ (y * self.scale).transpose(2, 3)
+        if other is history and not self.attend_to_self:
+            scores = without_self(scores)
         return masked_softmax(scores, other_mask[:, None, None])
+
+    def _side(self, projection: nn.Module, history: Tensor) -> Tensor:
+        """[B, levels, words, k]"""
+        side = projection(self.dropout(history))
+        if self.function.endswith("relu"):
+            side = side.relu()
+        return self.unit_length(side.view(side.size(0), -1, self.levels, self.size)).transpose(1, 2)
 
 
 class WordLevelFusion(nn.Module):
     """Attention weights `relu(W g_c) . relu(W g_q)` between word vectors."""
 
-    def __init__(self, size: int, dropout: float) -> None:
+    def __init__(self, config: FusionNetConfig, size: int) -> None:
         super().__init__()
-        self.dropout = Dropout(dropout)
+        self.dropout = Dropout(config.dropout)
+        self.unit_length, self.scale = (UnitLength(), COSINE_SCALE) if config.cosine_attention else (nn.Identity(), 1.0)
         self.W = nn.Linear(size, size, bias=False)
 
     def forward(self, vectors: Tensor, words: Words) -> Tensor:
-        """The distinct words' vectors to weights [B, n, m]."""
-        projected = self.W(self.dropout(vectors)).relu()
+        """The distinct words' vectors to weights [B, 1, n, m]."""
+        projected = self.unit_length(self.W(self.dropout(vectors)).relu())
         context, question = F.embedding(words.context.words, projected), F.embedding(words.question.words, projected)
-        return masked_softmax(context @ question.transpose(1, 2), words.question.mask[:, None])
+        return masked_softmax(context @ (question * self.scale).transpose(1, 2), words.question.mask[:, None])[:, None]
 
 
 class BiLSTM(BiRNN):
-    """A BiLSTM over the joined inputs, after dropout."""
+    """A BiLSTM after dropout."""
 
     def __init__(self, config: FusionNetConfig, input_size: int) -> None:
         super().__init__(nn.LSTM, input_size, config.hidden_size)
         self.dropout = Dropout(config.dropout, variational=True)
 
-    def read(self, inputs: list[Tensor], text: Text) -> Tensor:
-        return self(self.dropout(torch.cat(inputs, dim=2)), text.mask)
+    def forward(self, x: Tensor, mask: Tensor) -> Tensor:
+        return super().forward(self.dropout(x), mask)
+
+
+def join(*parts: Tensor) -> Tensor:
+    """The paper's `[a; b]`, for each word."""
+    return torch.cat(parts, dim=2)
 
 
 class FusionNetModel(ReaderModel):
@@ -102,7 +131,7 @@ class FusionNetModel(ReaderModel):
         multi_level = config.fusion == "fully_aware_multi_level"
         self.fused_levels = 1 if config.fusion.endswith("high_level") else 3
 
-        self.word_fusion = WordLevelFusion(vector, config.dropout) if multi_level else None
+        self.word_fusion = WordLevelFusion(config, vector) if multi_level else None
         self.context_low = BiLSTM(config, word + tags + self.features.context_width + vector * multi_level)
         self.context_high = BiLSTM(config, state)
         self.question_low = BiLSTM(config, word + self.features.question_width)
@@ -118,66 +147,67 @@ class FusionNetModel(ReaderModel):
         self.context_understanding = BiLSTM(config, 2 * state if self.self_fusion else state)
         self.post_init()
 
-    def read(self, words: Words, trace: Trace | None, tags: tuple[Tensor | None, Tensor | None]) -> Reading:
-        context, question = words.context, words.question
-        vectors = self.embedding(words)
-        c_word, q_word = self._word_inputs(vectors, words, context), self._word_inputs(vectors, words, question)
+    def read(self, words: Words, trace: Trace | None, tags: Tags) -> Reading:
+        context, question, record = words.context, words.question, Recorder(trace, words)
+
+        # Input vectors: GloVe, CoVe and, for the context, tags and match features
+        vectors = self.encode_words(words)
+        c_glove, q_glove = (
+            record.state("word", F.embedding(context.words, vectors)),
+            F.embedding(question.words, vectors),
+        )
+        c_word, q_word = [c_glove, *self._cove(words, context)], [q_glove, *self._cove(words, question)]
         q_features, c_features = self.features(words, vectors.dtype)
         c_input = [*c_word, *self._tag_inputs(tags, context), *c_features]
+
+        # Word-level fusion
+        attentions = []
         if self.word_fusion is not None:
-            word_weights = self.word_fusion(vectors, words)
-            c_input.append(word_weights @ q_word[0])
-            if trace:
-                trace.to_question["word level"] = word_weights[:, None]
+            attentions.append(record.to_question("word level", self.word_fusion(vectors, words)))
+            c_input.append(attentions[0][:, 0] @ q_glove)
 
-        # Reading, and question understanding
-        c_low = self.context_low.read(c_input, context)
-        c_high = self.context_high.read([c_low], context)
-        q_low = self.question_low.read([*q_word, *q_features], question)
-        q_high = self.question_high.read([q_low], question)
-        q_understanding = self.question_understanding.read([q_low, q_high], question)
+        # Reading
+        c_low = record.state("low", self.context_low(join(*c_input), context.mask))
+        c_high = record.state("high", self.context_high(c_low, context.mask))
+        q_low = self.question_low(join(*q_word, *q_features), question.mask)
+        q_high = self.question_high(q_low, question.mask)
 
-        # Fully-aware multi-level fusion: weights [B, levels, n, m] average values [B, levels, m, state]
+        # Question understanding
+        q_understanding = self.question_understanding(join(q_low, q_high), question.mask)
+
+        # Fully-aware multi-level fusion
         if self.config.fusion == "high_level":
             weights = self.fusion(c_high, q_high, question.mask)
         else:
-            histories = torch.cat([*c_word, c_low, c_high], dim=2), torch.cat([*q_word, q_low, q_high], dim=2)
-            weights = self.fusion(*histories, question.mask)
+            weights = self.fusion(join(*c_word, c_low, c_high), join(*q_word, q_low, q_high), question.mask)
+        names = _LEVELS if self.fusion.levels == 3 else ["fusion"]
+        by_level = [record.to_question(name, weights[:, i : i + 1]) for i, name in enumerate(names)]
         values = [q_high] if self.fused_levels == 1 else [q_low, q_high, q_understanding]
-        fused = (weights @ torch.stack(values, dim=1)).unbind(1)
-        v = self.fused_context.read([c_low, c_high, *fused], context)
-        if trace:
-            names = ["low level", "high level", "understanding level"] if self.fusion.levels == 3 else ["fusion"]
-            trace.to_question |= dict(zip(names, weights.split(1, dim=1), strict=True))
+        fused = [level[:, 0] @ value for level, value in zip(cycle(by_level), values)]
+        v = record.state("fused", self.fused_context(join(c_low, c_high, *fused), context.mask))
 
-        # Self-boosted fusion: weights [B, 1, n, n]
+        # Fully-aware self-boosted fusion
         understood = [v]
         if self.self_fusion is not None:
-            ordinary = self.config.self_fusion == "ordinary"
-            history = v if ordinary else torch.cat([*c_word, c_low, c_high, *fused, v], dim=2)
-            weights = self.self_fusion(history, history, context.mask)
-            understood.append(weights[:, 0] @ v)
-            if trace:
-                trace.to_self["self-boosted fusion"] = weights
-        u = self.context_understanding.read(understood, context)
-        if trace:
-            trace.states = {"word": c_word[0], "low": c_low, "high": c_high, "fused": v, "understanding": u}
-        return Reading(u, q_understanding)
+            history = v if self.config.self_fusion == "ordinary" else join(*c_word, c_low, c_high, *fused, v)
+            to_self = record.to_self("self-boosted fusion", self.self_fusion(history, history, context.mask))
+            understood.append(to_self[:, 0] @ v)
+        u = record.state("understanding", self.context_understanding(join(*understood), context.mask))
+        return Reading(u, q_understanding, to_question=(*attentions, weights))
 
-    def _word_inputs(self, vectors: Tensor, words: Words, text: Text) -> list[Tensor]:
-        inputs = [F.embedding(text.words, vectors)]
-        if self.cove is not None:
-            inputs.append(self.cove(F.embedding(text.words, self.embedding.lexicon(words.rows)), text.mask))
-        return inputs
+    def _cove(self, words: Words, text: Text) -> list[Tensor]:
+        if self.cove is None:
+            return []
+        return [self.cove(F.embedding(text.words, self.embedding.word_vectors(words, words.rows)), text.mask)]
 
-    def _tag_inputs(self, tags: tuple[Tensor | None, Tensor | None], context: Text) -> list[Tensor]:
+    def _tag_inputs(self, tags: Tags, context: Text) -> list[Tensor]:
         inputs = []
         for name, embedding, ids in zip(("pos_tag_ids", "ner_tag_ids"), (self.pos, self.ner), tags, strict=True):
             if embedding is not None:
                 if ids is None:
                     raise ValueError(
                         f"This FusionNet reads tags, but got no {name}. Use hf_mrc.QuestionAnsweringPipeline or "
-                        "examples/run_qa.py, which add them with spaCy."
+                        "`hf-mrc train`, which add them with spaCy."
                     )
                 inputs.append(embedding(ids.gather(1, context.first_tokens)))
         return inputs
@@ -195,9 +225,9 @@ class FusionNetOutput(nn.Module):
 
     def forward(self, u: Tensor, mask: Tensor, question: Tensor, question_mask: Tensor) -> tuple[Tensor, Tensor]:
         q = pool(masked_softmax(self.w(self.dropout(question))[..., 0], question_mask), question)
-        start = (self.dropout(u) @ (self.dropout(q) @ self.Ws.weight)[..., None])[..., 0]
+        start = bilinear(self.dropout(q), self.Ws, self.dropout(u))
         state = self.cell(self.dropout(pool(masked_softmax(start, mask), u)), q)
-        return start, (self.dropout(u) @ (self.dropout(state) @ self.We.weight)[..., None])[..., 0]
+        return start, bilinear(self.dropout(state), self.We, self.dropout(u))
 
 
 class FusionNetForQuestionAnswering(ReaderForQuestionAnswering):
@@ -210,7 +240,8 @@ class FusionNetForQuestionAnswering(ReaderForQuestionAnswering):
         state = 2 * config.hidden_size
         self.reader = FusionNetModel(config)
         self.output = FusionNetOutput(state, config.dropout)
-        self.no_answer = NoAnswer(state, state, config.hidden_size)
+        attentions = self.reader.fusion.levels + (self.reader.word_fusion is not None)
+        self.no_answer = NoAnswer(state, state, config.hidden_size, attentions if config.no_answer_coverage else 0)
         self.post_init()
 
     def point(self, reading: Reading, words: Words) -> tuple[Tensor, Tensor]:

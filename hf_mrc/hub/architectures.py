@@ -1,14 +1,14 @@
-"""The table of architectures, and making a new reader with its tokenizer."""
+"""The table of architectures, which importing this registers with Transformers, and making a new reader."""
 
 from __future__ import annotations
 
 import difflib
 import os
-from functools import cache
 from typing import Any, NamedTuple
 
 import torch
 from transformers import AutoConfig, AutoModel, AutoModelForQuestionAnswering, AutoTokenizer
+from transformers.models.auto.configuration_auto import CONFIG_MAPPING_NAMES
 
 from hf_mrc.fusionnet.configuration_fusionnet import FusionNetConfig
 from hf_mrc.fusionnet.modeling_fusionnet import FusionNetForQuestionAnswering, FusionNetModel
@@ -27,25 +27,46 @@ class Architecture(NamedTuple):
     config: type[ReaderConfig]
     model: type[ReaderModel]
     for_question_answering: type[ReaderForQuestionAnswering]
-    citation: str
+    citation: str | None = None
 
 
-ARCHITECTURES = {
-    "fusionnet": Architecture(
-        FusionNetConfig, FusionNetModel, FusionNetForQuestionAnswering, "FusionNet (Huang et al. 2018)"
-    ),
-    "qanet": Architecture(QANetConfig, QANetModel, QANetForQuestionAnswering, "QANet (Yu et al. 2018)"),
-    "rnet": Architecture(RNetConfig, RNetModel, RNetForQuestionAnswering, "R-Net (Wang et al. 2017)"),
-}
+ARCHITECTURES: dict[str, Architecture] = {}
+"""By `model_type`. `register_architecture` adds to it."""
 
 
-@cache
-def register_auto_classes() -> None:
-    for name, classes in ARCHITECTURES.items():
-        AutoConfig.register(name, classes.config, exist_ok=True)
-        AutoModel.register(classes.config, classes.model, exist_ok=True)
-        AutoModelForQuestionAnswering.register(classes.config, classes.for_question_answering, exist_ok=True)
-        AutoTokenizer.register(classes.config, fast_tokenizer_class=ReaderTokenizerFast, exist_ok=True)
+def register_architecture(
+    config: type[ReaderConfig], model: type[ReaderModel], head: type[ReaderForQuestionAnswering]
+) -> None:
+    """Make a reader of your own known to the Auto classes, `create_reader`, training and export.
+
+    Args:
+        config: A subclass of `ReaderConfig` with a `model_type` of its own.
+        model: The subclass of `ReaderModel` that reads.
+        head: The subclass of `ReaderForQuestionAnswering` that points.
+    """
+    for given, base in ((config, ReaderConfig), (model, ReaderModel), (head, ReaderForQuestionAnswering)):
+        if not (isinstance(given, type) and issubclass(given, base)):
+            raise TypeError(f"Expected a subclass of {base.__name__}, but got {given!r}. Give config, model and head.")
+    name = config.model_type
+    if not name or (ARCHITECTURES[name].citation if name in ARCHITECTURES else name in CONFIG_MAPPING_NAMES):
+        raise ValueError(f"{config.__name__} has the model_type {name!r}, which is not free. Give it one of its own.")
+    for each in (model, head):
+        if each.config_class is not config:
+            raise ValueError(f"{each.__name__} is not for this config. Set its config_class = {config.__name__}.")
+    _add(Architecture(config, model, head))
+
+
+def _add(classes: Architecture) -> None:
+    ARCHITECTURES[classes.config.model_type] = classes
+    AutoConfig.register(classes.config.model_type, classes.config, exist_ok=True)
+    AutoModel.register(classes.config, classes.model, exist_ok=True)
+    AutoModelForQuestionAnswering.register(classes.config, classes.for_question_answering, exist_ok=True)
+    AutoTokenizer.register(classes.config, fast_tokenizer_class=ReaderTokenizerFast, exist_ok=True)
+
+
+_add(Architecture(FusionNetConfig, FusionNetModel, FusionNetForQuestionAnswering, "FusionNet (Huang et al. 2018)"))
+_add(Architecture(QANetConfig, QANetModel, QANetForQuestionAnswering, "QANet (Yu et al. 2018)"))
+_add(Architecture(RNetConfig, RNetModel, RNetForQuestionAnswering, "R-Net (Wang et al. 2017)"))
 
 
 def find_architecture(name: str, fields: dict[str, Any]) -> Architecture:
@@ -71,7 +92,7 @@ def create_reader(
     """An untrained reader and its tokenizer, with the bundled English word vectors unless given others.
 
     Args:
-        architecture: `"rnet"`, `"fusionnet"` or `"qanet"`.
+        architecture: `"rnet"`, `"fusionnet"`, `"qanet"`, or the `model_type` of a registered reader.
         vocabulary: The words and their vectors.
         cove_file: Salesforce's CoVe weights, which turn FusionNet's `use_cove` on.
         **fields: The config fields that should differ from the paper's.

@@ -7,23 +7,18 @@ bundled/NAME/      config.json, tokenizer_config.json, README.md and weights.saf
 
 from __future__ import annotations
 
-import atexit
 import hashlib
 import itertools
-import re
-import shutil
-import tempfile
 from collections.abc import Iterable
-from functools import cache
 from pathlib import Path
 
 import numpy as np
 from safetensors.numpy import load_file, save
 from tokenizers import Tokenizer
 
-from hf_mrc.storage import cache_folder, write_bytes
+from hf_mrc.storage import cache_folder, temporary_folder, write_bytes
 from hf_mrc.stub import STUB, STUB_MODULE
-from hf_mrc.text.scripts import HAN, character_class
+from hf_mrc.text.scripts import is_chinese_text
 from hf_mrc.vocabulary.building import Vocabulary
 
 BUNDLED = Path(__file__).parent.parent / "bundled"
@@ -39,8 +34,7 @@ def bundled_names() -> list[str]:
 def default_reader(contexts: Iterable[str]) -> str:
     """The best bundled reader for the language of these texts."""
     sample = "".join(context[:1000] for context in itertools.islice(contexts, 20))
-    han = len(re.findall(f"[{character_class(HAN)}]", sample))
-    return CHINESE_READER if 3 * han > sum(map(str.isalpha, sample)) else DEFAULT_READER
+    return CHINESE_READER if is_chinese_text(sample) else DEFAULT_READER
 
 
 def pretrained(name: str) -> str:
@@ -59,12 +53,29 @@ def pretrained(name: str) -> str:
     try:
         return _unpack(files, cache_folder() / "pretrained", label)
     except OSError:
-        return _unpack(files, _temporary_folder(), label)
+        return _unpack(files, temporary_folder(), label)
 
 
 def resolve_model(name: str) -> str:
-    """The folder of a bundled name, unless a checkpoint of that name is at hand; anything else as it is."""
-    return pretrained(name) if name in bundled_names() and not any(Path(name).glob("*.json")) else name
+    """The folder of a bundled name; anything else as it is."""
+    return pretrained(name) if is_bundled(name) else name
+
+
+def is_bundled(name: str) -> bool:
+    """A checkpoint of the same name in the working directory comes first."""
+    return name in bundled_names() and not any(Path(name).glob("*.json"))
+
+
+def bundled_files(name: str) -> list[Path]:
+    """The files that decide a bundled reader's answers."""
+    source = BUNDLED / name
+    words = _words_of(source)
+    return [
+        source / "config.json",
+        source / "weights.safetensors",
+        words / "tokenizer.json",
+        words / "lexicon.safetensors",
+    ]
 
 
 def english_vocabulary() -> Vocabulary:
@@ -77,8 +88,12 @@ def save_vocabulary(vocabulary: Vocabulary, folder: Path) -> None:
     write_bytes(folder / "lexicon.safetensors", save(vocabulary.tables))
 
 
+def _words_of(source: Path) -> Path:
+    return source if (source / "tokenizer.json").exists() else ENGLISH
+
+
 def _checkpoint_files(source: Path) -> dict[str, bytes]:
-    words = source if (source / "tokenizer.json").exists() else ENGLISH
+    words = _words_of(source)
     tensors = {name: weight.astype(np.float32) for name, weight in load_file(source / "weights.safetensors").items()}
     tensors |= {LEXICON_PREFIX + name: table for name, table in load_file(words / "lexicon.safetensors").items()}
     return {name: (source / name).read_bytes() for name in ("config.json", "tokenizer_config.json", "README.md")} | {
@@ -100,10 +115,3 @@ def _unpack(files: dict[str, bytes], parent: Path, label: str) -> str:
         if not (folder / name).exists():
             write_bytes(folder / name, data)
     return str(folder)
-
-
-@cache
-def _temporary_folder() -> Path:
-    folder = Path(tempfile.mkdtemp(prefix="hf_mrc-"))
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return folder

@@ -2,21 +2,38 @@
 
 from __future__ import annotations
 
+import json
 import os
 from pathlib import Path
 from typing import Any
 
-from transformers import AutoConfig, AutoModelForQuestionAnswering, AutoTokenizer
+from transformers import CONFIG_MAPPING, AutoConfig, AutoModelForQuestionAnswering, AutoTokenizer
 
 from hf_mrc.answering.onnx_reader import is_export
-from hf_mrc.hub.architectures import register_auto_classes
+from hf_mrc.hub.architectures import ARCHITECTURES
 from hf_mrc.hub.bundle import bundled_names, resolve_model
 from hf_mrc.text.layout import NewerFormatError
 
 
+def model_and_tokenizer(model: Any, tokenizer: Any = None) -> tuple[Any, Any]:
+    """Load whichever is given by name. A loaded model's tokenizer is looked for where the model came from."""
+    if isinstance(tokenizer, str | os.PathLike):
+        tokenizer = AutoTokenizer.from_pretrained(resolve_model(os.fspath(tokenizer)), trust_remote_code=False)
+    if isinstance(model, str | os.PathLike):
+        model, own_tokenizer = load_checkpoint(model)
+        return model, own_tokenizer if tokenizer is None else tokenizer
+    if not hasattr(model, "config"):
+        raise ValueError(f"A model must be a bundled name, a folder, a Hub id or a loaded model, not {model!r:.60}.")
+    if tokenizer is not None:
+        return model, tokenizer
+    try:
+        return model, AutoTokenizer.from_pretrained(model.config.name_or_path or None, trust_remote_code=False)
+    except Exception as error:  # each kind of tokenizer fails in its own way
+        raise ValueError("The model does not say where its tokenizer is. Pass tokenizer=... as well.") from error
+
+
 def load_checkpoint(name: str | os.PathLike[str]) -> tuple[Any, Any]:
     """A model that has all its weights, and its tokenizer. No code that comes with a checkpoint is run."""
-    register_auto_classes()
     source = resolve_model(os.fspath(name))
     local = Path(source).exists()
     if is_export(source):
@@ -33,6 +50,11 @@ def load_checkpoint(name: str | os.PathLike[str]) -> tuple[Any, Any]:
     except NewerFormatError as error:
         raise NewerFormatError(f"{name}: {error}") from None
     except Exception as error:  # safetensors and tokenizers raise plain exceptions
+        if local and (kind := _unknown_type(Path(source))):
+            raise ValueError(
+                f"{name} is a {kind} model, which is none of {', '.join(ARCHITECTURES)} and unknown to Transformers. "
+                "If it is your own, call hf_mrc.register_architecture first."
+            ) from error
         if not local and config is None:
             raise ValueError(
                 f"{name} is not a bundled reader ({', '.join(bundled_names())}), a folder, or a model that can be "
@@ -46,3 +68,11 @@ def load_checkpoint(name: str | os.PathLike[str]) -> tuple[Any, Any]:
             "Use a checkpoint that was trained for question answering."
         )
     return model, tokenizer
+
+
+def _unknown_type(folder: Path) -> str | None:
+    try:
+        kind = json.loads((folder / "config.json").read_bytes())["model_type"]
+        return None if kind in CONFIG_MAPPING else str(kind)
+    except (OSError, ValueError, KeyError, TypeError):
+        return None

@@ -1,23 +1,55 @@
-"""The `question-answering` task of Transformers, for any model with a fast tokenizer."""
+"""The `question-answering` task of Transformers, for any model with such a head."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
+import torch
 from transformers.pipelines.base import ChunkPipeline
 
-from hf_mrc.answering.calls import Options, read_call
+from hf_mrc.answering.answerer import Answerer
+from hf_mrc.answering.calls import INPUT_NAMES, Pair, read_call
+from hf_mrc.answering.cutters import cutter_for
 from hf_mrc.answering.engine import Engine
-from hf_mrc.answering.pytorch import run_model
-from hf_mrc.text.windows import WindowCutter
+from hf_mrc.answering.interface import AnswersQuestions, Call, Result, shaped
+from hf_mrc.answering.options import OPTION_NAMES, Options
+from hf_mrc.answering.pytorch import TorchRun
+from hf_mrc.answering.threads import check_threads
+from hf_mrc.hub.engines import ModelSource, load_engine
+from hf_mrc.text.tags import TAG_INPUTS
+
+_STEPS = ("_sanitize_parameters", "preprocess", "forward", "_forward", "postprocess")
+_MODEL_INPUTS = ("input_ids", "attention_mask", "token_type_ids", *TAG_INPUTS)
+_FOR_WINDOWS = ("max_seq_len", "doc_stride", "max_question_len")
+_FOR_ANSWERS = ("top_k", "max_answer_len", "handle_impossible_answer", "align_to_words")
+# What `transformers.pipeline` may hand on to any pipeline, in one version or another.
+_FROM_THE_FACTORY = ("dtype", "torch_dtype", "framework", "modelcard", "args_parser", "local_files_only")
 
 
-class QuestionAnsweringPipeline(ChunkPipeline):
+@dataclass
+class Sample:
+    """A question and its context, under the names of Transformers' `SquadExample` and as a dict's keys."""
+
+    question_text: str
+    context_text: str
+
+    def __getitem__(self, key: str) -> str:
+        return {"question": self.question_text, "context": self.context_text}[key]
+
+
+class QuestionAnsweringPipeline(AnswersQuestions, ChunkPipeline):
     """Finds the span of a context that answers a question.
 
     Call it with `question=` and `context=`, two strings, a dict, lists of those, a generator or a `Dataset`. Each
-    answer is a dict of `score`, `start`, `end` and `answer`. These may be given when it is made or when it is called:
+    answer is a dict of `score`, `start`, `end` and `answer`. A context may be `hf_mrc.Documents`.
+
+    Args:
+        assistant_model: A fast reader that picks the sentences which `model` reads.
+        num_threads: The threads that PyTorch uses.
+
+    These may be given when it is made or when it is called:
 
     Args:
         top_k: How many answers to give for each question. Above 1, they come as a list.
@@ -27,55 +59,93 @@ class QuestionAnsweringPipeline(ChunkPipeline):
         max_question_len: The tokens of the question that are kept, 64 by default.
         handle_impossible_answer: Let the empty answer compete.
         align_to_words: Answer in whole words.
-        batch_size: How many windows the model reads at once.
+        batch_size: The most windows that the model reads at once.
+        passages: How many passages of `Documents` to read, or `"all"`.
+        assistant_confidence_threshold: The assistant's own answer stands where its score is at least this.
+        always_list: Give a list of results even for one question.
     """
 
     _load_tokenizer: Any = True
     _load_processor: Any = False
     _load_image_processor = _load_feature_extractor = _load_video_processor = _load_processor
 
-    def __init__(self, model: Any, tokenizer: Any = None, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        model: Any,
+        tokenizer: Any = None,
+        *,
+        assistant_model: ModelSource | None = None,
+        num_threads: int | None = None,
+        **kwargs: Any,
+    ) -> None:
         if tokenizer is None:
             raise ValueError("Question answering needs the model's tokenizer. Pass tokenizer=... as well.")
-        if "QuestionAnswering" not in " ".join(kind.__name__ for kind in type(model).__mro__):
-            raise ValueError(
-                f"{type(model).__name__} has no question-answering head. "
-                "Load the model with AutoModelForQuestionAnswering."
-            )
+        check_threads(num_threads)
+        cutter = cutter_for(model, tokenizer)
         kwargs.setdefault("task", "question-answering")
         super().__init__(model=model.eval(), tokenizer=tokenizer, **kwargs)
-        self.options = Options().updated({**self._preprocess_params, "batch_size": self._batch_size})
-        self.engine = Engine(WindowCutter.for_model(model, tokenizer), self._run, model.config)
+        self.options = Options().updated(_among(kwargs, (*OPTION_NAMES, "topk")))
+        assistant = None if assistant_model is None else load_engine(assistant_model, "torch", num_threads)
+        self.answerer = Answerer(Engine(cutter, TorchRun(self.model, num_threads), model.config), assistant)
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        return self.engine.call(args, kwargs, self.options)
+    @staticmethod
+    def create_sample(question: str | Sequence[str], context: str | Sequence[str]) -> Sample | list[Sample]:
+        """One input for the pipeline or, from two lists, a list of them."""
+        pairs, _ = read_call((question, context), {}, Options())
+        samples = [Sample(asked, str(text)) for asked, text in pairs]
+        return samples[0] if isinstance(question, str) and isinstance(context, str) else samples
 
-    def _run(self, inputs: dict[str, Any]) -> tuple[Any, Any]:
-        return run_model(self.model, inputs)
-
-    # The same work as three steps, for code that drives a pipeline through Transformers' own interface.
+    # The same work as three steps, for subclasses and for code that drives a pipeline through Transformers' interface.
 
     def _sanitize_parameters(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
         given = {name: value for name, value in kwargs.items() if name not in _FROM_THE_FACTORY}
+        given |= {"top_k": given.pop("topk")} if "topk" in given else {}
         Options().updated(given)
-        return given, {}, given
+        return _among(given, _FOR_WINDOWS), {}, _among(given, _FOR_ANSWERS)
 
-    def preprocess(self, inputs: Any, **kwargs: Any) -> Iterator[dict[str, Any]]:  # type: ignore[override]
-        ((question, context),), options = read_call((inputs,), kwargs, self.options)
-        return ({"window": window, "context": context} for window in self.engine.windows(question, context, options))
+    def preprocess(self, example: Any, **kwargs: Any) -> Iterator[dict[str, Any]]:  # type: ignore[override]
+        """An item for each window: the model's inputs as tensors, the `example`, the `window` and `is_last`."""
+        ((question, context),), options = read_call((example,), kwargs, self.options)
+        sample, cutter = Sample(question, str(context)), self.engine.cutter
+        windows = list(self.engine.windows(question, sample.context_text, options))
+        for window in windows:
+            batch = cutter.pad([cutter.inputs(window, sample.context_text)])
+            tensors = {name: torch.from_numpy(array) for name, array in batch.items()}
+            yield {"example": sample, "window": window, "is_last": window is windows[-1], **tensors}
 
-    def _forward(self, item: dict[str, Any], **kwargs: Any) -> dict[str, Any]:  # type: ignore[override]
-        cutter = self.engine.cutter
-        start, end = self._run(cutter.pad([cutter.inputs(item["window"], item["context"])]))
-        return item | {"start": start[0], "end": end[0]}
+    def _forward(self, inputs: dict[str, Any], **kwargs: Any) -> dict[str, Any]:  # type: ignore[override]
+        """The item with its `start` and `end` logits, [1, tokens]."""
+        start, end = self.engine.run({name: each.cpu().numpy() for name, each in _among(inputs, _MODEL_INPUTS).items()})
+        return {**inputs, "start": torch.tensor(start), "end": torch.tensor(end)}
 
-    def postprocess(self, outputs: list[dict[str, Any]], **kwargs: Any) -> Any:  # type: ignore[override]
+    def postprocess(self, model_outputs: list[dict[str, Any]], **kwargs: Any) -> Result:  # type: ignore[override]
         options = self.options.updated(kwargs)
-        decoder = self.engine.decoder(outputs[0]["context"], options)
-        for output in outputs:
-            decoder.add(output["window"], output["start"], output["end"])
-        return self.engine.result(decoder, options)
+        decoder = self.engine.decoder(model_outputs[0]["example"].context_text, options)
+        for output in model_outputs:
+            decoder.add(output["window"], *(output[side][0].float().numpy() for side in ("start", "end")))
+        return shaped(self.engine.answers(decoder, options), options)
+
+    def _read_call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call:
+        """A subclass that changes a step is run through the steps, a window at a time, with its own arguments."""
+        ours = QuestionAnsweringPipeline
+        if all(getattr(type(self), name) is getattr(ours, name) and name not in vars(self) for name in _STEPS):
+            return super()._read_call(args, kwargs)
+        inputs = _among(kwargs, (*INPUT_NAMES, "always_list"))
+        pairs, options = read_call(args, inputs, self.options)
+        given = self._sanitize_parameters(**{name: value for name, value in kwargs.items() if name not in inputs})
+        defaults = self._preprocess_params, self._forward_params, self._postprocess_params
+        parameters = [default | extra for default, extra in zip(defaults, given, strict=True)]
+        return Call(pairs, options, (self.run_single(self._sample(pair), *parameters) for pair in pairs))
+
+    def _sample(self, pair: Pair) -> Sample:
+        question, context = pair
+        if not isinstance(context, str) or self.answerer.assistant:
+            raise ValueError(
+                f"{type(self).__name__} changes a step of the pipeline, and the steps take one text and one model. "
+                "For Documents or an assistant_model, override __call__ instead."
+            )
+        return Sample(question, context)
 
 
-# What `transformers.pipeline` may hand on to any pipeline, in one version or another.
-_FROM_THE_FACTORY = ("dtype", "torch_dtype", "framework", "modelcard", "args_parser", "local_files_only")
+def _among(given: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    return {name: given[name] for name in names if name in given}

@@ -28,6 +28,7 @@ class QANetConfig(ReaderConfig):
         use_convolutions: Keep the encoders' convolutions.
         use_self_attention: Keep the encoders' self-attention.
         separable_convolutions: Make those convolutions depthwise separable rather than full.
+        distance_penalty: Instead of adding positions, lower self-attention's scores with distance. Not in the paper.
     """
 
     model_type = "qanet"
@@ -49,7 +50,9 @@ class QANetConfig(ReaderConfig):
         "use_convolutions": SWITCH,
         "use_self_attention": SWITCH,
         "separable_convolutions": SWITCH,
+        "distance_penalty": SWITCH,
     }
+    since_format_2 = (*ReaderConfig.since_format_2, "distance_penalty")
 
     def __init__(
         self,
@@ -73,6 +76,7 @@ class QANetConfig(ReaderConfig):
         char_embedding_size: int = 200,
         char_hidden_size: int = 200,
         max_answer_len: int = 30,
+        distance_penalty: bool = False,
         **kwargs: Any,
     ) -> None:
         self.hidden_size = hidden_size
@@ -92,6 +96,7 @@ class QANetConfig(ReaderConfig):
         self.use_convolutions = use_convolutions
         self.use_self_attention = use_self_attention
         self.separable_convolutions = separable_convolutions
+        self.distance_penalty = distance_penalty
         super().__init__(
             char_embedding_size=char_embedding_size,
             char_hidden_size=char_hidden_size,

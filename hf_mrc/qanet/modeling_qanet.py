@@ -2,53 +2,87 @@
 
 from __future__ import annotations
 
-import math
+from collections.abc import Callable
+from functools import partial
 from itertools import islice
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 from torch.utils.checkpoint import checkpoint
 
 from hf_mrc.qanet.configuration_qanet import QANetConfig
+from hf_mrc.qanet.positions import distance_penalties, sinusoids
 from hf_mrc.reader.embeddings import CharacterConvolution, WordEmbedding, WordFeatures
+from hf_mrc.reader.kernels.attention import attend, attention_weights, has_padding
 from hf_mrc.reader.kernels.sharing import encode_distinct
 from hf_mrc.reader.layers import Dropout, masked_softmax, padding_bias
-from hf_mrc.reader.modeling import NoAnswer, ReaderForQuestionAnswering, ReaderModel, Reading, Trace
+from hf_mrc.reader.modeling import NoAnswer, ReaderForQuestionAnswering, ReaderModel, Reading, Tags, Trace
+from hf_mrc.reader.tracing import Recorder
 from hf_mrc.reader.words import Words
 
 # Without these factors, the positions that an encoder adds would drown a new model's words and features.
 WORD_SCALE, FEATURE_SCALE = 4.0, 2.0
+_BRANCH_SCALE = 0.17  # a residual branch starts small, so that a deep encoder starts near the identity
 # Training keeps about 110 bytes for each value that a sublayer of the model encoder reads, so this many take 3 GB.
 _VALUES_KEPT = 26_000_000
 
+Watch = Callable[[Tensor], object] | None
+"""Is shown a self-attention layer's weights."""
 
-class Highway(nn.Linear):
-    """`g * relu(W x) + (1 - g) * x`, with `g = sigmoid(Wg x - 2)`, so the gate starts nearly shut."""
 
-    def __init__(self, size: int) -> None:
-        super().__init__(size, 2 * size)
+class Highway(nn.ModuleList):
+    """Layers of `g * relu(W x) + (1 - g) * x`, with `g = sigmoid(Wg x - 2)`, so the gate starts nearly shut."""
+
+    def __init__(self, size: int, layers: int) -> None:
+        super().__init__(nn.Linear(size, 2 * size) for _ in range(layers))
 
     def forward(self, x: Tensor) -> Tensor:
-        gate, transformed = super().forward(x).chunk(2, dim=-1)
-        return x + (gate - 2).sigmoid() * (transformed.relu() - x)
+        for layer in self:
+            gate, transformed = layer(x).chunk(2, dim=-1)
+            x = x + (gate - 2).sigmoid() * (transformed.relu() - x)
+        return x
+
+
+class Layout(NamedTuple):
+    """Where a batch's words are, in the forms that an encoder's layers need. None means that there is nothing to do."""
+
+    keep: Tensor | None
+    """[B, n, 1], 0 on padding."""
+    bias: Tensor | None
+    """To add to attention's [B, heads, n, n] scores."""
+    positions: Tensor | None
+    """[n, d], to add to each block's input."""
+
+    @classmethod
+    def of(cls, config: QANetConfig, x: Tensor, mask: Tensor) -> Layout:
+        keep, bias = None, None
+        if has_padding(mask):
+            keep, bias = mask[..., None].to(x.dtype), padding_bias(mask, x)[:, None, None]
+        if not config.distance_penalty:
+            return cls(keep, bias, sinusoids(x, config.hidden_size))
+        penalties = distance_penalties(x, config.num_attention_heads)
+        return cls(keep, -penalties if bias is None else bias - penalties, None)
 
 
 class BranchOutput(nn.Linear):
-    """The last map of a residual branch. It starts small, so that a deep encoder starts near the identity."""
+    """The last map of a residual branch."""
 
     def reset_parameters(self) -> None:
-        nn.init.normal_(self.weight, std=0.17 * self.in_features**-0.5)
-        nn.init.zeros_(self.bias)
+        _start_small(self.weight, self.bias)
 
 
-class Padding:
-    """A text's mask in the two forms that sublayers need. Both are None where a batch has no padding."""
+class FullConvolution(nn.Conv2d):
+    """A branch's only map, so it starts as small as `BranchOutput`."""
 
-    def __init__(self, mask: Tensor, like: Tensor) -> None:
-        padded = torch.jit.is_tracing() or not mask.all()
-        self.keep = mask[..., None].to(like.dtype) if padded else None
-        self.bias = padding_bias(mask, like)[:, None, None] if padded else None
+    def reset_parameters(self) -> None:
+        _start_small(self.weight, self.bias)
+
+
+def _start_small(weight: Tensor, bias: Tensor | None) -> None:
+    nn.init.normal_(weight, std=_BRANCH_SCALE * weight[0].numel() ** -0.5)
+    if bias is not None:
+        nn.init.zeros_(bias)
 
 
 class Convolution(nn.Module):
@@ -56,15 +90,16 @@ class Convolution(nn.Module):
 
     def __init__(self, config: QANetConfig, kernel_size: int) -> None:
         super().__init__()
-        size, separable = config.hidden_size, config.separable_convolutions
-        # As an image one pixel high, [B, n, d] is already in the channels-last layout that the fast kernels want.
-        self.spatial = nn.Conv2d(
-            size, size, (1, kernel_size), padding="same", groups=size if separable else 1, bias=not separable
-        )
-        self.pointwise = BranchOutput(size, size) if separable else nn.Identity()
+        size, kernel = config.hidden_size, (1, kernel_size)
+        if config.separable_convolutions:
+            self.spatial = nn.Conv2d(size, size, kernel, padding="same", groups=size, bias=False)
+            self.pointwise: nn.Module = BranchOutput(size, size)
+        else:
+            self.spatial, self.pointwise = FullConvolution(size, size, kernel, padding="same"), nn.Identity()
 
-    def forward(self, x: Tensor, padding: Padding, maps: list[Tensor] | None) -> Tensor:
-        image = (x if padding.keep is None else x * padding.keep)[:, None].permute(0, 3, 1, 2)
+    def forward(self, x: Tensor, layout: Layout, watch: Watch) -> Tensor:
+        # As an image one pixel high, [B, n, d] is already in the channels-last layout that the fast kernels want.
+        image = (x if layout.keep is None else x * layout.keep)[:, None].permute(0, 3, 1, 2)
         return self.pointwise(self.spatial(image).permute(0, 2, 3, 1).squeeze(1)).relu()
 
 
@@ -75,18 +110,14 @@ class SelfAttention(nn.Module):
         self.qkv = nn.Linear(config.hidden_size, 3 * config.hidden_size, bias=False)
         self.output = BranchOutput(config.hidden_size, config.hidden_size)
 
-    def forward(self, x: Tensor, padding: Padding, maps: list[Tensor] | None) -> Tensor:
+    def forward(self, x: Tensor, layout: Layout, watch: Watch) -> Tensor:
         # Each is [B, heads, n, head size].
-        q, k, v = self.qkv(x).view(x.size(0), -1, 3 * self.heads, self.head_size).transpose(1, 2).chunk(3, dim=1)
-        # On a CPU, the fused kernel's backward pass is several times slower in bfloat16 than the plain products'.
-        if maps is None and not torch.jit.is_tracing() and not (q.is_cpu and q.dtype == torch.bfloat16):
-            attended = F.scaled_dot_product_attention(q, k, v, padding.bias)
+        q, k, v = self.qkv(x).view(x.size(0), -1, 3 * self.heads, self.head_size).transpose(1, 2).split(self.heads, 1)
+        if watch is None:
+            attended = attend(q, k, v, layout.bias)
         else:
-            scores = (q * self.head_size**-0.5) @ k.transpose(2, 3)
-            weights = (scores if padding.bias is None else scores + padding.bias.to(scores.dtype)).softmax(3)
+            watch(weights := attention_weights(q, k, layout.bias))
             attended = weights @ v
-            if maps is not None:
-                maps.append(weights)
         return self.output(attended.transpose(1, 2).flatten(2))
 
 
@@ -96,7 +127,7 @@ class FeedForward(nn.Module):
         self.hidden = nn.Linear(config.hidden_size, config.intermediate_size)
         self.output = BranchOutput(config.intermediate_size, config.hidden_size)
 
-    def forward(self, x: Tensor, padding: Padding, maps: list[Tensor] | None) -> Tensor:
+    def forward(self, x: Tensor, layout: Layout, watch: Watch) -> Tensor:
         return self.output(self.hidden(x).relu())
 
 
@@ -108,15 +139,17 @@ class Sublayer(nn.Module):
         self.norm, self.f = nn.LayerNorm(config.hidden_size), f
         self.dropout, self.skip_rate = Dropout(config.dropout), skip_rate
 
-    def forward(self, x: Tensor, padding: Padding, maps: list[Tensor] | None) -> Tensor:
+    def forward(self, x: Tensor, layout: Layout, watch: Watch) -> Tensor:
         skip_rate = self.skip_rate if self.training else 0.0
         if skip_rate and torch.rand(()) < skip_rate:
             return x
-        return torch.add(x, self.dropout(self.f(self.norm(x), padding, maps)), alpha=1 / (1 - skip_rate))
+        return torch.add(x, self.dropout(self.f(self.norm(x), layout, watch)), alpha=1 / (1 - skip_rate))
 
 
 class Encoder(nn.Module):
     """Blocks of positions, convolutions, self-attention and a feed-forward layer, then one LayerNorm."""
+
+    gradient_checkpointing = False
 
     def __init__(self, config: QANetConfig, blocks: int, convolutions: int, kernel_size: int) -> None:
         super().__init__()
@@ -129,29 +162,23 @@ class Encoder(nn.Module):
             Sublayer(config, layer, config.layer_dropout * depth / len(layers)) for depth, layer in enumerate(layers, 1)
         )
         self.norm = nn.LayerNorm(config.hidden_size)
-        self.block_length, self.size = len(layers) // blocks, config.hidden_size
+        self.blocks, self.block_length = blocks, len(layers) // blocks
 
-    def forward(self, x: Tensor, mask: Tensor, maps: list[Tensor] | None = None, recompute: bool = False) -> Tensor:
-        """With `recompute`, the backward pass runs each block again rather than keep its states."""
-        padding, positions = Padding(mask, x), sinusoids(x, self.size)
-        for first in range(0, len(self.sublayers), self.block_length):
-            inputs = first, x + positions, padding, maps
+    def forward(self, x: Tensor, layout: Layout, watch: Callable[[int, Tensor], object] | None = None) -> Tensor:
+        """`watch` is shown each block's number and its attention weights."""
+        is_large = self.blocks > 1 and x.numel() * len(self.sublayers) > _VALUES_KEPT
+        recompute = self.training and (self.gradient_checkpointing or is_large)  # each block, in the backward pass
+        for block in range(self.blocks):
+            inputs = block, x, layout, partial(watch, block) if watch else None
             x = checkpoint(self._block, *inputs, use_reentrant=False) if recompute else self._block(*inputs)
         return self.norm(x)
 
-    def _block(self, first: int, x: Tensor, padding: Padding, maps: list[Tensor] | None) -> Tensor:
-        for sublayer in islice(self.sublayers, first, first + self.block_length):
-            x = sublayer(x, padding, maps)
+    def _block(self, block: int, x: Tensor, layout: Layout, watch: Watch) -> Tensor:
+        if layout.positions is not None:
+            x = x + layout.positions
+        for sublayer in islice(self.sublayers, block * self.block_length, (block + 1) * self.block_length):
+            x = sublayer(x, layout, watch)
         return x
-
-
-def sinusoids(x: Tensor, size: int) -> Tensor:
-    """[n, d]: the sine in column 2i and the cosine in column 2i + 1 of `position / 10000^(2i / d)`."""
-    exact = torch.promote_types(x.dtype, torch.float32)
-    columns = torch.arange(size, device=x.device)
-    rates = torch.exp((columns - columns % 2).to(exact) * (-math.log(10_000) / size))
-    angles = torch.arange(x.size(1), device=x.device).to(exact)[:, None] * rates
-    return torch.sin(angles + (columns % 2).to(exact) * (math.pi / 2)).to(x.dtype)
 
 
 class ContextQueryAttention(nn.Module):
@@ -168,12 +195,15 @@ class ContextQueryAttention(nn.Module):
         nn.init.zeros_(self.w_q)
         nn.init.constant_(self.w_cq, len(self.w_cq) ** -0.5)
 
-    def forward(self, c: Tensor, mask: Tensor, q: Tensor, question_mask: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        scores = c @ (q * self.w_cq + self.w_c).transpose(1, 2) + (q @ self.w_q)[:, None]  # [B, n, m]
-        to_question = masked_softmax(scores, question_mask[:, None])
-        to_context = masked_softmax(scores.transpose(1, 2), mask[:, None])  # [B, m, n]
-        a, b = to_question @ q, to_question @ (to_context @ c)
-        return self.projection(torch.cat([c, a, c * a, c * b], dim=2)), to_question, to_context
+    def forward(
+        self, c: Tensor, mask: Tensor, q: Tensor, question_mask: Tensor, record: Recorder
+    ) -> tuple[Tensor, Tensor]:
+        """The result, and `Sr` as [B, 1, n, m]."""
+        S = c @ (q * self.w_cq + self.w_c).transpose(1, 2) + (q @ self.w_q)[:, None]  # [B, n, m]
+        Sr = record.to_question("context to query", masked_softmax(S, question_mask[:, None])[:, None])
+        Sc = record.to_context("query to context", masked_softmax(S.transpose(1, 2), mask[:, None])[:, None])
+        a, b = Sr[:, 0] @ q, Sr[:, 0] @ (Sc[:, 0] @ c)
+        return self.projection(torch.cat([c, a, c * a, c * b], dim=2)), Sr
 
 
 class QANetModel(ReaderModel):
@@ -187,7 +217,7 @@ class QANetModel(ReaderModel):
         if config.use_characters:
             characters = CharacterConvolution(config, config.char_kernel_size, config.char_dropout)
         self.embedding = WordEmbedding(config, characters, learn_unknown=True, dropout=config.word_dropout)
-        self.highway = nn.Sequential(*(Highway(self.embedding.width) for _ in range(config.num_highway_layers)))
+        self.highway = Highway(self.embedding.width, config.num_highway_layers)
         self.features = WordFeatures(config)
         self.projection = nn.Linear(self.embedding.width, config.hidden_size)
         width = self.features.context_width
@@ -200,34 +230,42 @@ class QANetModel(ReaderModel):
         self.dropout = Dropout(config.dropout)
         self.post_init()
 
-    def read(self, words: Words, trace: Trace | None, tags: tuple[Tensor | None, Tensor | None]) -> Reading:
-        mask, question_mask = words.context.mask, words.question.mask
-        question, embedded = self._embed(words)
-        maps: list[Tensor] | None = [] if trace else None
-        q = self.embedding_encoder(question, question_mask)
-        if self.training or self.features.context_width or trace:
-            c = self.embedding_encoder(embedded, mask, maps)
-        else:
-            c = encode_distinct(self.embedding_encoder, embedded, words.context)
+    def read(self, words: Words, trace: Trace | None, tags: Tags) -> Reading:
+        mask, question_mask, record = words.context.mask, words.question.mask, Recorder(trace, words)
 
-        attended, to_question, to_context = self.attention(self.dropout(c), mask, self.dropout(q), question_mask)
-        large = self.training and not trace and attended.numel() * len(self.model_encoder.sublayers) > _VALUES_KEPT
-        m0 = self.model_encoder(self.dropout(attended), mask, maps, recompute=large)
-        m1 = self.model_encoder(m0, mask, maps, recompute=large)
-        m2 = self.model_encoder(m1, mask, maps, recompute=large)
-        if trace:
-            trace.states = {"word": embedded, "encoded": c, "attended": attended, "M0": m0, "M1": m1, "M2": m2}
-            trace.to_question["context to query"] = to_question[:, None]
-            trace.to_context["query to context"] = to_context[:, None]
-            blocks = range(1, self.config.num_model_blocks + 1)
-            names = ["embedding encoder", *(f"M{run}, block {block}" for run in range(3) for block in blocks)]
-            trace.to_self = dict(zip(names, maps or [], strict=False))
-        return Reading(m2, q, earlier=(m0, m1))
+        def watch(name: str) -> Callable[[int, Tensor], object] | None:
+            return (lambda block, weights: record.to_self(name.format(block + 1), weights)) if record else None
+
+        # Input embedding layer
+        question, context = self._embed(words)
+        context, layout = record.state("word", context), Layout.of(self.config, context, mask)
+
+        # Embedding encoder layer
+        q = self._encode(question, question_mask)
+        if self.training or self.features.context_width or record:
+            c = record.state("encoded", self.embedding_encoder(context, layout, watch("embedding encoder")))
+        else:
+            c = encode_distinct(self._encode, context, words.context)
+
+        # Context-query attention layer
+        attended, Sr = self.attention(self.dropout(c), mask, self.dropout(q), question_mask, record)
+        attended = record.state("attended", attended)
+
+        # Model encoder layer
+        m0 = record.state("M0", self.model_encoder(self.dropout(attended), layout, watch("M0, block {}")))
+        m1 = record.state("M1", self.model_encoder(m0, layout, watch("M1, block {}")))
+        m2 = record.state("M2", self.model_encoder(m1, layout, watch("M2, block {}")))
+        return Reading(m2, q, earlier=(m0, m1), to_question=(Sr,))
+
+    def encode_words(self, words: Words) -> Tensor:
+        return WORD_SCALE * self.projection(self.highway(self.embedding(words)))
+
+    def _encode(self, x: Tensor, mask: Tensor) -> Tensor:
+        return self.embedding_encoder(x, Layout.of(self.config, x, mask))
 
     def _embed(self, words: Words) -> list[Tensor]:
-        """The question and the context at width d. All but the features is done once for each distinct word."""
-        vectors = WORD_SCALE * self.projection(self.highway(self.embedding(words)))
-        texts = list(self.features.join(vectors, words))
+        """The question and the context at width d."""
+        texts = list(self.features.join(self.encode_words(words), words))
         if self.feature_projection is None:
             return texts
         size = self.config.hidden_size
@@ -244,7 +282,8 @@ class QANetForQuestionAnswering(ReaderForQuestionAnswering):
         self.reader = QANetModel(config)
         self.start = nn.Linear(2 * config.hidden_size, 1, bias=False)
         self.end = nn.Linear(2 * config.hidden_size, 1, bias=False)
-        self.no_answer = NoAnswer(config.hidden_size, config.hidden_size, config.hidden_size)
+        size = config.hidden_size
+        self.no_answer = NoAnswer(size, size, size, attention_heads=int(config.no_answer_coverage))
         self.post_init()
 
     def point(self, reading: Reading, words: Words) -> tuple[Tensor, Tensor]:

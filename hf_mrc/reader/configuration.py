@@ -10,8 +10,9 @@ from typing import Any, ClassVar, NamedTuple
 
 from transformers import PretrainedConfig
 
-from hf_mrc.stub import STUB_MODULE, KeepsItsStub, write_stub
-from hf_mrc.text.layout import FIRST_WORD, FORMAT_VERSION, PAD, SPELLING_BYTES, check_format
+from hf_mrc.compat import ClassicConfig, KeepsItsStub
+from hf_mrc.stub import STUB_MODULE, write_stub
+from hf_mrc.text.layout import CHECKPOINT_VERSION, FIRST_WORD, PAD, SPELLING_BYTES, check_format
 
 
 class Rule(NamedTuple):
@@ -37,7 +38,7 @@ NUMBER = Rule("a finite number", lambda value: type(value) in (int, float) and m
 RATE = Rule("a number from 0 up to, but not including, 1", lambda value: NUMBER.holds(value) and 0 <= value < 1)
 
 
-class ReaderConfig(KeepsItsStub, PretrainedConfig):
+class ReaderConfig(KeepsItsStub, ClassicConfig, PretrainedConfig):
     """The fields shared by R-Net, FusionNet and QANet. An architecture's own config may give other defaults.
 
     Args:
@@ -54,6 +55,9 @@ class ReaderConfig(KeepsItsStub, PretrainedConfig):
         match_features: Tell a context word whether it is in the question, and its frequency in the context.
         extra_features: Tell the words of both texts whether the other has them as written, in any case or by their
             first four bytes, and whether they have a capital or begin with a digit.
+        tuned_words: So many of the commonest words get a learned offset to their frozen vector.
+        replaced_vectors: Word vectors come from a table with a row for each id. `set_input_embeddings` sets this.
+        no_answer_coverage: "No answer" also sees which question words are attended to from near the likeliest span.
         max_answer_len: The pipeline's default limit on an answer, in words.
         null_score_diff_threshold: "No answer" wins when its logits exceed the best span's by more than this.
     """
@@ -74,9 +78,14 @@ class ReaderConfig(KeepsItsStub, PretrainedConfig):
         "max_word_bytes": integer(1, SPELLING_BYTES),
         "match_features": SWITCH,
         "extra_features": SWITCH,
+        "tuned_words": integer(0),
+        "replaced_vectors": SWITCH,
+        "no_answer_coverage": SWITCH,
         "max_answer_len": SIZE,
         "null_score_diff_threshold": NUMBER,
     }
+    since_format_2: ClassVar[tuple[str, ...]] = ("tuned_words", "replaced_vectors", "no_answer_coverage")
+    """Fields that a release which reads only format 1 would ignore in silence."""
 
     def __init__(
         self,
@@ -94,10 +103,13 @@ class ReaderConfig(KeepsItsStub, PretrainedConfig):
         extra_features: bool = False,
         max_answer_len: int = 15,
         null_score_diff_threshold: float = 0.0,
-        format_version: int = FORMAT_VERSION,
+        format_version: int = 1,
+        tuned_words: int = 0,
+        replaced_vectors: bool = False,
+        no_answer_coverage: bool = False,
         **kwargs: Any,
     ) -> None:
-        check_format(format_version, "checkpoint")
+        check_format(format_version, "checkpoint", CHECKPOINT_VERSION)
         self.vocab_size = vocab_size
         self.num_vectors = num_vectors
         self.vector_size = vector_size
@@ -110,6 +122,9 @@ class ReaderConfig(KeepsItsStub, PretrainedConfig):
         self.max_word_bytes = max_word_bytes
         self.match_features = match_features
         self.extra_features = extra_features
+        self.tuned_words = tuned_words
+        self.replaced_vectors = replaced_vectors
+        self.no_answer_coverage = no_answer_coverage
         self.max_answer_len = max_answer_len
         self.null_score_diff_threshold = null_score_diff_threshold
         self.format_version = format_version
@@ -118,12 +133,18 @@ class ReaderConfig(KeepsItsStub, PretrainedConfig):
         super().__init__(**kwargs)
         self.check()
 
-    def __init_subclass__(cls, **kwargs: Any) -> None:
-        own_init = inspect.getattr_static(cls, "__init__")
-        super().__init_subclass__(**kwargs)
-        # Transformers 5 makes each config a dataclass, whose methods would see none of our fields.
-        cls.__init__ = own_init  # type: ignore[method-assign]
-        cls.__eq__ = _same_fields  # type: ignore[method-assign]
+    def __eq__(self, other: object) -> bool:
+        return type(self) is type(other) and all(getattr(self, name) == getattr(other, name) for name in self.rules)
+
+    def to_dict(self) -> dict[str, Any]:
+        """States the oldest format that can hold this config, so that earlier releases open what they can."""
+        defaults = {
+            name: parameter.default
+            for kind in reversed(type(self).__mro__)
+            for name, parameter in inspect.signature(kind.__init__).parameters.items()  # type: ignore[misc]
+        }
+        is_newer = any(getattr(self, name) != defaults[name] for name in self.since_format_2)
+        return super().to_dict() | {"format_version": 2 if is_newer else 1}
 
     def check(self) -> None:
         """Raise `ValueError` for a bad field. Models call this too, since `from_pretrained` sets fields directly."""
@@ -138,12 +159,11 @@ class ReaderConfig(KeepsItsStub, PretrainedConfig):
 
     @classmethod
     def _stub_classes(cls) -> dict[str, str]:
+        """Empty for someone's own architecture, which the stub cannot reach."""
+        if not cls.__module__.startswith("hf_mrc."):
+            return {}
         name = cls.__name__.removesuffix("Config")
         return {f"Auto{auto}": f"{STUB_MODULE}.{name}{own}" for auto, own in _AUTO_CLASSES.items()}
 
 
 _AUTO_CLASSES = {"Config": "Config", "Model": "Model", "ModelForQuestionAnswering": "ForQuestionAnswering"}
-
-
-def _same_fields(config: Any, other: Any) -> bool:
-    return type(config) is type(other) and all(getattr(config, name) == getattr(other, name) for name in config.rules)

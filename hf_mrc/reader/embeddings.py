@@ -55,6 +55,13 @@ class CharacterGRU(nn.Module):
         return torch.cat([ahead.gather(1, last)[:, 0], back[:, 0]], dim=1)
 
 
+class Offsets(nn.Embedding):
+    """What training adds to the commonest words' vectors, which have the first rows."""
+
+    def reset_parameters(self) -> None:
+        nn.init.zeros_(self.weight)
+
+
 class WordEmbedding(nn.Module):
     """A vector for each distinct word of the batch, joined with the encoding of its spelling."""
 
@@ -68,6 +75,7 @@ class WordEmbedding(nn.Module):
     ) -> None:
         super().__init__()
         self.lexicon = Lexicon(config)
+        self.replacement = nn.Embedding(config.vocab_size, config.vector_size) if config.replaced_vectors else None
         self.characters = characters
         self.unknown = nn.Embedding(2, config.vector_size, padding_idx=0) if learn_unknown else None
         self.dropout = Dropout(dropout)
@@ -75,18 +83,27 @@ class WordEmbedding(nn.Module):
         joined = config.vector_size + (characters.width if characters else 0)
         self.width = config.word_projection_size or joined
         self.projection = nn.Linear(joined, self.width) if config.word_projection_size else nn.Identity()
+        self.tuned = (
+            Offsets(config.tuned_words + 1, self.width, padding_idx=UNKNOWN_ROW) if config.tuned_words else None
+        )
+        self.tuned_words = config.tuned_words
 
     def forward(self, words: Words) -> Tensor:
         rows = words.rows
         if self.training and self.unknown_word_rate:
             rows = rows.masked_fill(torch.rand(rows.shape, device=rows.device) < self.unknown_word_rate, UNKNOWN_ROW)
-        vectors = self.lexicon(rows)
+        vectors = self.word_vectors(words, rows)
         if self.unknown is not None:
             vectors = vectors + 0.1 * self.unknown((rows == UNKNOWN_ROW).long())
         vectors = self.dropout(vectors)
         if self.characters is not None:
             vectors = torch.cat([vectors, self.characters(words.spellings[:, : self.max_word_bytes])], dim=1)
-        return self.projection(vectors)
+        vectors = self.projection(vectors)
+        return vectors if self.tuned is None else vectors + self.tuned(rows * (rows <= self.tuned_words))
+
+    def word_vectors(self, words: Words, rows: Tensor) -> Tensor:
+        """The vectors in these rows, unless the caller gave vectors of their own."""
+        return self.lexicon.in_rows(rows) if words.vectors is None else words.vectors * (rows == words.rows)[:, None]
 
 
 class WordFeatures(nn.Module):
@@ -106,21 +123,23 @@ class WordFeatures(nn.Module):
         if not (self.match or self.extra):
             return for_question, for_context
 
-        keys = words.keys.t()
-        question_keys, context_keys = F.embedding(question.words, keys), F.embedding(context.words, keys)
-        both = context.mask[:, :, None, None] & question.mask[:, None, :, None]
-        same = ((context_keys[:, :, None] == question_keys[:, None]) & both).to(dtype)  # [batch, context, question, 3]
-        in_question = same.amax(2)
+        question_keys = words.keys[:, question.words]  # [3, batch, question]
+        context_keys = words.keys[:, context.words].masked_fill(~context.mask, -1)  # padding matches nothing
+        same = (question_keys[..., None] == context_keys[:, :, None]).to(dtype)  # [3, batch, question, context]
+        same = same * question.mask[..., None].to(dtype)
+        in_question = same.amax(2).permute(1, 2, 0)
         if self.match:
-            lower, present = context_keys[..., 1], context.mask.to(dtype)[..., None]
-            frequency = (lower[:, :, None] == lower[:, None]).to(dtype) @ present / present.sum(1, keepdim=True)
+            lower = context_keys[1]
+            frequency = (lower[:, :, None] == lower[:, None]).to(dtype).sum(2) / context.mask.to(dtype).sum(
+                1, keepdim=True
+            )
             # One number, as in the paper's 1222: 1 for a match as written, a half for one in another case.
-            for_context += [frequency, in_question[..., :2].mean(2, keepdim=True)]
+            for_context += [frequency[..., None], in_question[..., :2].mean(2, keepdim=True)]
         if self.extra:
-            initial = words.spellings[:, 0] - 1
-            shape = torch.stack([words.keys[0] != words.keys[1], (initial >= ord("0")) & (initial <= ord("9"))], dim=1)
-            for_question += [same.amax(1), F.embedding(question.words, shape.to(dtype))]
-            for_context += [in_question, F.embedding(context.words, shape.to(dtype))]
+            is_digit = (words.initials >= ord("0")) & (words.initials <= ord("9"))
+            shape = torch.stack([words.keys[0] != words.keys[1], is_digit], dim=1).to(dtype)
+            for_question += [same.amax(3).permute(1, 2, 0), F.embedding(question.words, shape)]
+            for_context += [in_question, F.embedding(context.words, shape)]
         return for_question, for_context
 
     def join(self, vectors: Tensor, words: Words) -> tuple[Tensor, Tensor]:

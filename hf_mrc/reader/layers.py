@@ -9,14 +9,21 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.utils.checkpoint import checkpoint
 
-from hf_mrc.reader.kernels.gru import PairedGRU
-from hf_mrc.reader.kernels.lstm import PairedLSTM
+from hf_mrc.reader.kernels.birnn import both_directions
 
-# Additive attention holds this many floats at a time, which fits a processor's cache.
-_ADDITIVE_FLOATS = 1 << 20
-# oneDNN builds an LSTM kernel for each new length, which takes as long as running it on one text. So a lone text is
-# padded to a multiple of this.
-_LSTM_STEPS = 8
+COSINE_SCALE = 10.0
+_SELF_PENALTY = 1e4  # far less than padding's, so that a text of one word still attends to that word
+
+
+class Recomputable(nn.Module):
+    """With gradient checkpointing on, the backward pass runs this layer again rather than keep its inner values."""
+
+    gradient_checkpointing = False
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if self.gradient_checkpointing and self.training and torch.is_grad_enabled():
+            return checkpoint(super().__call__, *args, use_reentrant=False, **kwargs)
+        return super().__call__(*args, **kwargs)
 
 
 class Dropout(nn.Module):
@@ -30,58 +37,33 @@ class Dropout(nn.Module):
         if not self.training or not self.rate:
             return x
         shape = torch.Size([x.size(0), 1, x.size(2)]) if self.variational and x.dim() == 3 else x.shape
+        if not x.is_cpu:
+            return x * F.dropout(x.new_ones(shape), self.rate)
         # On a CPU, drawing random numbers is most of dropout's cost, so each draw serves four values.
-        draws = torch.empty((shape.numel() + 3) // 4, dtype=torch.int64, device=x.device).random_(-(2**63), None)
+        draws = torch.empty((shape.numel() + 3) // 4, dtype=torch.int64).random_(-(2**63), None)
         kept = draws.view(torch.int16)[: shape.numel()].view(shape) >= int(self.rate * 65536) - 32768
         return x * kept.to(x.dtype).div_(1 - self.rate)
 
 
-class BiRNN(nn.Module):
-    """One bidirectional layer whose backward half starts at each text's own last word.
-
-    Reversing each text within its length keeps the fused kernels, and is twice as fast on a CPU as packing.
-    """
+class BiRNN(Recomputable):
+    """One bidirectional layer whose backward half starts at each text's own last word."""
 
     def __init__(self, kind: type[nn.GRU] | type[nn.LSTM], input_size: int, hidden_size: int) -> None:
         super().__init__()
         self.ahead, self.back = kind(input_size, hidden_size), kind(input_size, hidden_size)
+        self.register_state_dict_post_hook(_give_each_weight_its_own_memory)
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
         """[batch, words, input] to [batch, words, 2 * hidden]. The states on padding mean nothing."""
-        if self.ahead.mode == "LSTM" and len(x) == 1 and (extra := -x.size(1) % _LSTM_STEPS):
-            return self.forward(F.pad(x, (0, 0, 0, extra)), F.pad(mask, (0, extra)))[:, :-extra]
-        if x.device.type == "cpu" and torch.is_autocast_enabled("cpu") and x.dtype == torch.float32:
-            x = x.to(torch.get_autocast_dtype("cpu"))  # once, rather than for each direction
-        x = x.transpose(0, 1).contiguous()
-        order = reversal(mask)
-        unfused = self.ahead.mode == "GRU" or torch.is_autocast_enabled("cpu")
-        if unfused and x.device.type == "cpu" and not torch.jit.is_tracing():
-            ahead, back = self._paired(x, order)
-        else:
-            ahead, back = self.ahead(x)[0], self.back(reorder(x, order))[0]
-        return torch.cat([ahead.transpose(0, 1), reorder(back, order).transpose(0, 1)], dim=2)
-
-    def _paired(self, x: Tensor, order: Tensor) -> tuple[Tensor, ...]:
-        rnns: list[Any] = [self.ahead, self.back]
-        ahead, back = (F.linear(x, rnn.weight_ih_l0, rnn.bias_ih_l0) for rnn in rnns)
-        weight, bias = torch.stack([rnn.weight_hh_l0 for rnn in rnns]), torch.stack([rnn.bias_hh_l0 for rnn in rnns])
-        inputs = torch.stack([ahead, reorder(back, order)], dim=1)
-        with torch.autocast("cpu", enabled=False):  # the state keeps the weights' precision
-            if self.ahead.mode == "LSTM":
-                return PairedLSTM.apply(inputs, weight, bias[:, None]).unbind(1)
-            return PairedGRU.apply(inputs.to(weight.dtype), weight, bias[:, None]).unbind(1)
+        return both_directions(self.ahead, self.back, x, mask)
 
 
-def reversal(mask: Tensor) -> Tensor:
-    """The order for `reorder` that reverses each text and leaves its padding at the end. It undoes itself."""
-    steps = torch.arange(mask.size(1), device=mask.device)[:, None]
-    mirrored = torch.where(mask.t(), mask.long().sum(1) - 1 - steps, steps)
-    return (mirrored * mask.size(0) + torch.arange(mask.size(0), device=mask.device)).flatten()
-
-
-def reorder(x: Tensor, order: Tensor) -> Tensor:
-    """Rearrange the words of `x`, which is [words, batch, width]."""
-    return x.flatten(0, 1).index_select(0, order).view_as(x)
+def _give_each_weight_its_own_memory(module: nn.Module, state: dict[str, Any], prefix: str, metadata: Any) -> None:
+    """cuDNN keeps an RNN's weights in one block, and savers take tensors that share a block for copies of one."""
+    for name, weight in state.items():
+        is_ours = name.startswith((f"{prefix}ahead.", f"{prefix}back.")) and type(weight) is Tensor
+        if is_ours and weight.untyped_storage().nbytes() > weight.nbytes:
+            state[name] = weight.clone()
 
 
 def padding_bias(mask: Tensor, like: Tensor) -> Tensor:
@@ -98,26 +80,20 @@ def pool(weights: Tensor, states: Tensor) -> Tensor:
     return (weights[:, None] @ states)[:, 0]
 
 
-def additive_scores(queries: Tensor, keys: Tensor, vector: Tensor) -> Tensor:
-    """`vector . tanh(query + key)` for each pair, [batch, queries, keys], without holding every pair's sum at once."""
-    if torch.jit.is_tracing():
-        return _additive(queries, keys, vector)
-    each_query = keys.size(1) * keys.size(2)
-    rows = max(1, _ADDITIVE_FLOATS // (queries.size(1) * each_query))
-    score = _additive_again if torch.is_grad_enabled() else _additive
-    return torch.cat(
-        [
-            torch.cat([score(part, key, vector) for part in query.split(max(1, _ADDITIVE_FLOATS // each_query), 1)], 1)
-            for query, key in zip(queries.split(rows), keys.split(rows), strict=True)
-        ]
-    )
+class UnitLength(nn.Module):
+    """Scales each vector to length 1. A score of `COSINE_SCALE` times a cosine keeps a softmax from saturating."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        exact = x.to(torch.promote_types(x.dtype, torch.float32))  # half precision would make 0 of the 1e-12
+        return x * ((exact * exact).sum(-1, keepdim=True) + 1e-12).rsqrt().to(x.dtype)
 
 
-def _additive(queries: Tensor, keys: Tensor, vector: Tensor) -> Tensor:
-    # tanh(x) is 2 sigmoid(2x) - 1, and PyTorch's sigmoid is three times as fast as its tanh.
-    return (2 * queries[:, :, None] + 2 * keys[:, None]).sigmoid_() @ (2 * vector) - vector.sum()
+def word_distances(like: Tensor) -> Tensor:
+    """[n, n]: how many words later the column's word is than the row's, for a tensor of [batch, n, ...]."""
+    places = torch.arange(like.size(1), device=like.device).to(torch.promote_types(like.dtype, torch.float32))
+    return places - places[:, None]
 
 
-def _additive_again(queries: Tensor, keys: Tensor, vector: Tensor) -> Tensor:
-    """The same, computed a second time in the backward pass instead of being kept for it."""
-    return checkpoint(_additive, queries, keys, vector, use_reentrant=False, preserve_rng_state=False)
+def without_self(scores: Tensor) -> Tensor:
+    """Scores of a text against itself, [..., n, n], in which no word attends to itself."""
+    return scores - _SELF_PENALTY * torch.eye(scores.size(scores.dim() - 1), dtype=scores.dtype, device=scores.device)

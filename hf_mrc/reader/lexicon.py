@@ -6,12 +6,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from hf_mrc.compat import not_loaded
 from hf_mrc.reader.configuration import ReaderConfig
-from hf_mrc.text.layout import SPELLING_BYTES
+from hf_mrc.text.layout import FIRST_WORD, NEXT_BYTE, SPELLING_BYTES, UNKNOWN_ROW
 
 
-class Lexicon(nn.Module):
-    """Frozen tables are persistent buffers, so no optimiser or reload can thaw them.
+class Lexicon(nn.Embedding):
+    """A reader's input embedding. Frozen tables are persistent buffers, so no optimiser or reload can thaw them.
 
     A new lexicon holds random vectors and arbitrary spellings, until `create_reader` or a checkpoint fills it.
     """
@@ -27,28 +28,52 @@ class Lexicon(nn.Module):
     column_means: Tensor
 
     def __init__(self, config: ReaderConfig) -> None:
-        super().__init__()
-        self.storage, count, self.width = config.vector_storage, config.num_vectors, config.vector_size
-        ids = torch.arange(config.vocab_size, dtype=torch.int32)
+        nn.Module.__init__(self)  # an Embedding's own table would hold a float for each id and column
+        self.storage, self.num_vectors, self.width = config.vector_storage, config.num_vectors, config.vector_size
+        self.num_embeddings, self.embedding_dim, self.padding_idx = config.vocab_size, self.width, None
         tables = {
-            "rows": ids % count,
-            "lowercase": ids,
-            "spellings": torch.randint(1, 256, (config.vocab_size, SPELLING_BYTES), dtype=torch.uint8),
+            "rows": torch.empty(config.vocab_size, dtype=torch.int32),
+            "lowercase": torch.empty(config.vocab_size, dtype=torch.int32),
+            "spellings": torch.empty(config.vocab_size, SPELLING_BYTES, dtype=torch.uint8),
         }
         if self.storage == "learned":
-            self.learned = nn.Embedding(count, self.width)
+            self.learned = nn.Embedding(self.num_vectors, self.width)
         elif self.storage == "float":
-            tables["vectors"] = torch.randn(count, self.width) * 0.4
+            tables["vectors"] = torch.empty(self.num_vectors, self.width)
         else:
-            tables["codes"] = torch.randint(256, (count, (self.width + 1) // 2), dtype=torch.uint8)
-            tables["codebook"] = torch.randn(256, 2)
-            tables["row_scales"] = torch.ones(count, 1)
-            tables["column_scales"] = torch.full((self.width,), 0.4)
-            tables["column_means"] = torch.zeros(self.width)
+            tables["codes"] = torch.empty(self.num_vectors, (self.width + 1) // 2, dtype=torch.uint8)
+            tables["codebook"] = torch.empty(256, 2)
+            tables["row_scales"] = torch.empty(self.num_vectors, 1)
+            tables["column_scales"], tables["column_means"] = torch.empty(self.width), torch.empty(self.width)
         for name, table in tables.items():
             self.register_buffer(name, table)
+        self.reset_parameters()
 
-    def forward(self, rows: Tensor) -> Tensor:
+    def reset_parameters(self) -> None:
+        ids = torch.arange(self.num_embeddings, device=self.rows.device)
+        fillers = {
+            "rows": lambda table: table.copy_(ids % self.num_vectors),
+            "lowercase": lambda table: table.copy_(ids),
+            "spellings": lambda table: table.random_(1, 256),
+            "vectors": lambda table: table.normal_(std=0.4),
+            "codes": lambda table: table.random_(0, 256),
+            "codebook": lambda table: table.normal_(),
+            "row_scales": lambda table: table.fill_(1),
+            "column_scales": lambda table: table.fill_(0.4),
+            "column_means": lambda table: table.zero_(),
+        }
+        for name, table in self.named_buffers(recurse=False):
+            if not_loaded([table]):
+                fillers[name](table)
+
+    def forward(self, input_ids: Tensor) -> Tensor:
+        """[..., tokens, width]: a word's vector on each of its tokens. A word that is spelled out has none."""
+        continues = (input_ids >= NEXT_BYTE) & (input_ids < FIRST_WORD)
+        is_spelled = continues | F.pad(continues[..., 1:], (0, 1))
+        rows = self.rows[input_ids].long().masked_fill(is_spelled, UNKNOWN_ROW)
+        return self.in_rows(rows.flatten()).unflatten(0, rows.shape)
+
+    def in_rows(self, rows: Tensor) -> Tensor:
         """The vectors, [words, width], in these rows."""
         if self.storage == "learned":
             return self.learned(rows) * 0.1  # small at first, so that a rare word is nearly an unknown one
@@ -57,3 +82,11 @@ class Lexicon(nn.Module):
         codes = self.codes.index_select(0, rows).long()
         values = F.embedding(codes, self.codebook).flatten(1)[:, : self.width]
         return values * self.row_scales.index_select(0, rows) * self.column_scales + self.column_means
+
+    @property
+    def weight(self) -> Tensor:  # type: ignore[override]
+        """A copy of each id's vector, made when it is asked for. `set_input_embeddings` changes the vectors."""
+        return self.in_rows(torch.arange(self.num_vectors, device=self.rows.device))[self.rows.long()]
+
+    def extra_repr(self) -> str:
+        return f"{self.num_embeddings}, {self.embedding_dim}, storage={self.storage}"

@@ -5,8 +5,8 @@ An architecture implements two methods on words, `ReaderModel.read` and `ReaderF
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -14,54 +14,52 @@ from torch.nn import functional as F
 from transformers import PreTrainedModel
 from transformers.modeling_outputs import BaseModelOutput, QuestionAnsweringModelOutput
 
+from hf_mrc import compat
 from hf_mrc.reader.configuration import ReaderConfig
 from hf_mrc.reader.embeddings import WordEmbedding
-from hf_mrc.reader.layers import masked_softmax, pool
-from hf_mrc.reader.words import Words, group_words
-from hf_mrc.stub import KeepsItsStub
+from hf_mrc.reader.lexicon import Lexicon
+from hf_mrc.reader.no_answer import NoAnswer as NoAnswer
+from hf_mrc.reader.no_answer import Reading as Reading
+from hf_mrc.reader.tracing import Trace as Trace
+from hf_mrc.reader.words import Descriptions, Words, WordTokens, describe_distinct, describe_each, group_words
 
 MASKED_LOGIT = -1e4
 """The logit of a token that cannot start or end an answer. It is finite in half precision too."""
+Tags = tuple[Tensor | None, Tensor | None]
+"""Each token's part of speech and entity type, for a model that reads them."""
 
 
-class Reading(NamedTuple):
-    """What a base model hands to its output layer."""
-
-    context: Tensor
-    """[batch, context words, width]"""
-    question: Tensor
-    """[batch, question words, width]"""
-    earlier: tuple[Tensor, ...] = ()
-    """Earlier states of the context, for an output layer that reads them."""
-
-
-@dataclass
-class Trace:
-    """Where a model leaves its inner values by name, in the order in which it computes them."""
-
-    states: dict[str, Tensor] = field(default_factory=dict)
-    """[batch, context words, width]"""
-    to_question: dict[str, Tensor] = field(default_factory=dict)
-    """[batch, heads, context words, question words], summing to 1 over the question."""
-    to_context: dict[str, Tensor] = field(default_factory=dict)
-    """[batch, heads, question words, context words], summing to 1 over the context."""
-    to_self: dict[str, Tensor] = field(default_factory=dict)
-    """[batch, heads, context words, context words]"""
-    gates: dict[str, Tensor] = field(default_factory=dict)
-    """[batch, context words], the mean opening of a gate."""
-
-    @property
-    def attentions(self) -> tuple[Tensor, ...]:
-        return (*self.to_question.values(), *self.to_context.values(), *self.to_self.values())
-
-
-class ReaderPreTrainedModel(KeepsItsStub, PreTrainedModel):
+class ReaderPreTrainedModel(compat.KeepsItsStub, compat.AcceptsSdpa, PreTrainedModel):
     base_model_prefix = "reader"
+    supports_gradient_checkpointing = True
+    _no_split_modules = ["WordEmbedding", "BiRNN", "BiLSTM", "Sublayer", "GatedAttentionRecurrence"]  # noqa: RUF012
     config: Any
 
     def __init__(self, config: ReaderConfig) -> None:
         config.check()
         super().__init__(config)
+
+    def get_input_embeddings(self) -> nn.Module:
+        """The module from token ids to word vectors, [batch, tokens, width]."""
+        embedding: Any = self.base_model.embedding
+        return embedding.lexicon if embedding.replacement is None else embedding.replacement
+
+    def set_input_embeddings(self, value: nn.Module) -> None:
+        """Take word vectors from an `nn.Embedding` with a row for each token id. Spellings stay as they are."""
+        embedding: Any = self.base_model.embedding
+        if isinstance(value, Lexicon):
+            embedding.lexicon, embedding.replacement = value, None
+        else:
+            embedding.replacement = value
+        self.config.replaced_vectors = embedding.replacement is not None
+
+    def resize_token_embeddings(self, new_num_tokens: int | None = None, *args: Any, **kwargs: Any) -> Any:
+        if new_num_tokens not in (None, self.config.vocab_size):
+            raise ValueError(
+                "A reader's vocabulary cannot be resized, because each id also stands for a spelling. It needs no new "
+                "ids, since it spells out any word. For other words, use `hf-mrc init --vectors ... --start-from`."
+            )
+        return self.get_input_embeddings()
 
     def _init_weights(self, module: nn.Module) -> None:
         if callable(reset := getattr(module, "reset_parameters", None)):
@@ -82,23 +80,38 @@ class ReaderModel(ReaderPreTrainedModel):
 
     embedding: WordEmbedding
 
-    def read(self, words: Words, trace: Trace | None, tags: tuple[Tensor | None, Tensor | None]) -> Reading:
+    def read(self, words: Words, trace: Trace | None, tags: Tags) -> Reading:
         raise NotImplementedError
 
-    def group(self, input_ids: Tensor, attention_mask: Tensor | None, token_type_ids: Tensor | None) -> Words:
-        if not torch.jit.is_tracing():
-            if input_ids.dim() != 2 or not input_ids.numel():
-                raise ValueError(f"input_ids must be [batch, tokens], and not empty, but is {list(input_ids.shape)}.")
-            if input_ids.max() >= self.config.vocab_size:
-                raise ValueError(
-                    f"input_ids holds {int(input_ids.max())}, but this model has {self.config.vocab_size} ids. "
-                    "Use the tokenizer that was saved with it."
-                )
-        return group_words(self.embedding.lexicon, input_ids, attention_mask, token_type_ids)
+    def encode_words(self, words: Words) -> Tensor:
+        """[distinct, width]: all that depends on a word alone. An export holds this ready for the commonest words."""
+        return self.embedding(words)
+
+    def group(
+        self,
+        input_ids: Tensor | None,
+        attention_mask: Tensor | None,
+        token_type_ids: Tensor | None,
+        inputs_embeds: Tensor | None = None,
+    ) -> Words:
+        input_ids = _checked_ids(input_ids, self.config.vocab_size)
+        lexicon, embeddings = self.embedding.lexicon, self.get_input_embeddings()
+        # Looking each distinct word up once is faster, but whoever watches or replaces the embeddings expects a call.
+        if inputs_embeds is None and (embeddings is not lexicon or compat.has_hooks(lexicon)):
+            inputs_embeds = embeddings(input_ids)
+        with compat.tables_at_hand(lexicon):
+            return group_words(
+                partial(self.describe, token_vectors=inputs_embeds), input_ids, attention_mask, token_type_ids
+            )
+
+    def describe(self, words: WordTokens, token_vectors: Tensor | None) -> Descriptions:
+        if token_vectors is None:
+            return describe_distinct(self.embedding.lexicon, words)
+        return describe_each(self.embedding.lexicon, words, token_vectors)
 
     def forward(
         self,
-        input_ids: Tensor,
+        input_ids: Tensor | None = None,
         attention_mask: Tensor | None = None,
         token_type_ids: Tensor | None = None,
         pos_tag_ids: Tensor | None = None,
@@ -106,33 +119,20 @@ class ReaderModel(ReaderPreTrainedModel):
         output_attentions: bool | None = None,
         output_hidden_states: bool | None = None,
         return_dict: bool | None = None,
+        inputs_embeds: Tensor | None = None,
     ) -> BaseModelOutput | tuple[Any, ...]:
         """States are [batch, tokens, width]: a context word's on each of its tokens, and zeros elsewhere.
 
         Attentions are between words: context to question, then question to context, then context to itself.
+        `inputs_embeds` stands in for the word vectors. It needs `input_ids` too, which say how words are spelled.
         """
         attentions, hidden_states = self._wanted(output_attentions, output_hidden_states)
-        words = self.group(input_ids, attention_mask, token_type_ids)
+        words = self.group(input_ids, attention_mask, token_type_ids, inputs_embeds)
         trace = Trace() if attentions or hidden_states else None
         reading = self.read(words, trace, (pos_tag_ids, ner_tag_ids))
         inner = _inner_outputs(words, trace, attentions, hidden_states)
         output: Any = BaseModelOutput
         return self._shaped(output(last_hidden_state=words.spread(reading.context), **inner), return_dict)
-
-
-class NoAnswer(nn.Module):
-    """The start and end logits of "no answer", from the question and the context where the model would point."""
-
-    def __init__(self, context_size: int, question_size: int, hidden_size: int) -> None:
-        super().__init__()
-        self.hidden = nn.Linear(2 * context_size + question_size, hidden_size)
-        self.output = nn.Linear(hidden_size, 2)
-
-    def forward(self, reading: Reading, words: Words, start: Tensor, end: Tensor) -> Tensor:
-        pointed = masked_softmax(torch.stack([start, end], dim=1), words.context.mask[:, None]) @ reading.context
-        present = words.question.mask.to(pointed.dtype)
-        question = pool(present / present.sum(1, keepdim=True), reading.question)
-        return self.output(self.hidden(torch.cat([pointed.flatten(1), question], dim=1)).relu())
 
 
 class ReaderForQuestionAnswering(ReaderPreTrainedModel):
@@ -147,7 +147,7 @@ class ReaderForQuestionAnswering(ReaderPreTrainedModel):
 
     def forward(
         self,
-        input_ids: Tensor,
+        input_ids: Tensor | None = None,
         attention_mask: Tensor | None = None,
         token_type_ids: Tensor | None = None,
         start_positions: Tensor | None = None,
@@ -157,6 +157,7 @@ class ReaderForQuestionAnswering(ReaderPreTrainedModel):
         output_attentions: bool | None = None,
         output_hidden_states: bool | None = None,
         return_dict: bool | None = None,
+        inputs_embeds: Tensor | None = None,
     ) -> QuestionAnsweringModelOutput | tuple[Any, ...]:
         """Logits are [batch, tokens]: a word's start is on its first token, its end on its last, "no answer" on [CLS].
 
@@ -164,7 +165,7 @@ class ReaderForQuestionAnswering(ReaderPreTrainedModel):
         one outside the input is ignored.
         """
         attentions, hidden_states = self._wanted(output_attentions, output_hidden_states)
-        words = self.reader.group(input_ids, attention_mask, token_type_ids)
+        words = self.reader.group(input_ids, attention_mask, token_type_ids, inputs_embeds)
         trace = Trace() if attentions or hidden_states else None
         reading = self.reader.read(words, trace, (pos_tag_ids, ner_tag_ids))
         start, end = self.point(reading, words)
@@ -181,9 +182,32 @@ class ReaderForQuestionAnswering(ReaderPreTrainedModel):
         return self._shaped(output(loss=loss, start_logits=start_logits, end_logits=end_logits, **inner), return_dict)
 
 
+def _checked_ids(input_ids: Tensor | None, vocab_size: int) -> Tensor:
+    if input_ids is None:
+        raise ValueError(
+            "A reader needs input_ids, which say where each word is and how it is spelled. Pass them beside "
+            "inputs_embeds. Prompt tuning cannot work for this reason; use LoRA instead."
+        )
+    if torch.compiler.is_exporting():
+        raise ValueError(
+            "torch.export cannot capture a reader, whose shapes depend on how many words the ids hold. "
+            "Use `hf-mrc export` for ONNX, or torch.jit.trace."
+        )
+    if torch.jit.is_tracing():
+        return input_ids
+    if input_ids.dim() != 2 or not input_ids.numel():
+        raise ValueError(f"input_ids must be [batch, tokens], and not empty, but is {list(input_ids.shape)}.")
+    if input_ids.max() >= vocab_size:
+        raise ValueError(
+            f"input_ids holds {int(input_ids.max())}, but this model has {vocab_size} ids. "
+            "Use the tokenizer that was saved with it."
+        )
+    return input_ids
+
+
 def _inner_outputs(words: Words, trace: Trace | None, attentions: bool, hidden_states: bool) -> dict[str, Any]:
     return {
-        "hidden_states": tuple(map(words.spread, trace.states.values())) if trace and hidden_states else None,
+        "hidden_states": trace.hidden_states(words) if trace and hidden_states else None,
         "attentions": trace.attentions if trace and attentions else None,
     }
 

@@ -7,18 +7,20 @@ from typing import Any
 
 from transformers import PreTrainedTokenizerFast
 
-from hf_mrc.stub import STUB_MODULE, KeepsItsStub, write_stub
-from hf_mrc.text.layout import FORMAT_VERSION, check_format
+from hf_mrc.compat import KeepsItsStub, LoadsTokenizerFileAsItIs
+from hf_mrc.stub import STUB_MODULE, write_stub
+from hf_mrc.text.layout import TOKENIZER_VERSION, check_format
+from hf_mrc.text.splitting import usual_spacing
 
 
-class ReaderTokenizerFast(KeepsItsStub, PreTrainedTokenizerFast):
+class ReaderTokenizerFast(KeepsItsStub, LoadsTokenizerFileAsItIs, PreTrainedTokenizerFast):
     """Gives a known word one id and spells any other in bytes. All of its logic is in `tokenizer.json`."""
 
     vocab_files_names = {"tokenizer_file": "tokenizer.json"}  # noqa: RUF012
     model_input_names = ["input_ids", "token_type_ids", "attention_mask"]  # noqa: RUF012
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        check_format(kwargs.setdefault("format_version", FORMAT_VERSION), "tokenizer")
+        check_format(kwargs.setdefault("format_version", TOKENIZER_VERSION), "tokenizer", TOKENIZER_VERSION)
         kwargs.setdefault("pad_token", "[PAD]")
         kwargs.setdefault("cls_token", "[CLS]")
         kwargs.setdefault("sep_token", "[SEP]")
@@ -27,21 +29,12 @@ class ReaderTokenizerFast(KeepsItsStub, PreTrainedTokenizerFast):
         kwargs["auto_map"] = {"AutoTokenizer": [None, f"{STUB_MODULE}.{ReaderTokenizerFast.__name__}"]}
         super().__init__(*args, **kwargs)
 
-    @classmethod
-    def from_pretrained(cls, *args: Any, **kwargs: Any) -> Any:
-        # `tokenizer.json` brings its added tokens with it. Transformers would parse it a second time to list them.
-        kwargs.setdefault("added_tokens_decoder", {})
-        return super().from_pretrained(*args, **kwargs)
-
-    @classmethod
-    def convert_to_native_format(cls, trust_remote_code: bool = False, **kwargs: Any) -> dict[str, Any]:
-        """Have Transformers 5 load `tokenizer.json` as it is. It would otherwise rebuild a plain BPE from it."""
-        return kwargs
-
-    @classmethod
-    def _patch_mistral_regex(cls, tokenizer: Any, *args: Any, **kwargs: Any) -> Any:
-        """Transformers suspects any large vocabulary of being Mistral's, and warns or asks the Hub."""
-        return tokenizer
+    def decode(self, token_ids: Any, *args: Any, **kwargs: Any) -> Any:
+        """Ids hold no spaces, so these are guessed. For the text as it was, slice it by the encoding's offsets."""
+        decoded = super().decode(token_ids, *args, **kwargs)
+        if kwargs.get("clean_up_tokenization_spaces") is False:
+            return decoded
+        return usual_spacing(decoded) if isinstance(decoded, str) else list(map(usual_spacing, decoded))
 
     def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> Any:
         stub = write_stub(save_directory)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -44,6 +46,8 @@ class Words:
     """[distinct, SPELLING_BYTES] Its bytes plus one, then zeros."""
     keys: Tensor
     """[3, distinct] Numbers that are equal for words that agree as written, in lower case, and in their stem."""
+    initials: Tensor
+    """[distinct] Its first byte."""
     token_words: Tensor
     """[batch, tokens] The context word that each token belongs to, where `in_context`."""
     in_context: Tensor
@@ -51,15 +55,45 @@ class Words:
     ends_word: Tensor
     is_null: Tensor
     """[batch, tokens] True on the first token after any padding, which stands for "no answer"."""
+    vectors: Tensor | None = None
+    """[distinct, width] The words' vectors, if the caller gave them. No two words then count as the same."""
 
     def spread(self, states: Tensor) -> Tensor:
         """Each context word's state, [batch, words, width], on all of its tokens, and zeros on other tokens."""
         places = self.token_words[..., None].expand(-1, -1, states.size(2))
         return states.gather(1, places) * self.in_context[..., None]
 
+    def collect(self, states: Tensor) -> Tensor:
+        """The reverse of `spread`: the state on each context word's first token."""
+        return states.gather(1, self.context.first_tokens[..., None].expand(-1, -1, states.size(2)))
+
+
+class WordTokens(NamedTuple):
+    """All of a batch's words in one row, and then the blank word."""
+
+    ids: Tensor
+    """[batch * tokens + 1]"""
+    first: Tensor
+    """[words] Where in `ids` each word begins."""
+    last: Tensor
+
+
+class Descriptions(NamedTuple):
+    """What `Words` holds for each distinct word, and which of those each word of the batch is."""
+
+    places: Tensor
+    rows: Tensor
+    spellings: Tensor
+    keys: Tensor
+    initials: Tensor
+    vectors: Tensor | None = None
+
 
 def group_words(
-    lexicon: Lexicon, input_ids: Tensor, attention_mask: Tensor | None = None, token_type_ids: Tensor | None = None
+    describe: Callable[[WordTokens], Descriptions],
+    input_ids: Tensor,
+    attention_mask: Tensor | None = None,
+    token_type_ids: Tensor | None = None,
 ) -> Words:
     """Regroup `[CLS] question [SEP] context [SEP]`, padded on either side. The context may begin inside a word."""
     ids = input_ids.long() if attention_mask is None else input_ids * (attention_mask != 0).long()
@@ -70,35 +104,33 @@ def group_words(
     begins = is_text & ~continues
     ends = is_text & (F.pad(continues.long()[:, 1:], (0, 1)) == 0)
 
-    # All the batch's words in one row, and then the blank word.
-    flat_ids = F.pad(ids.flatten(), (0, 1))
     first = F.pad(begins.long().flatten(), (0, 1), value=1).nonzero()[:, 0]
     last = F.pad(ends.long().flatten(), (0, 1), value=1).nonzero()[:, 0]
-    rows, spellings, keys = _describe(lexicon, flat_ids, first, last)
-
-    distinct, places = torch.unique(keys[0] + rows, return_inverse=True)
-    samples = torch.zeros_like(distinct).scatter(0, places, torch.arange(places.size(0), device=ids.device))
+    found = describe(WordTokens(F.pad(ids.flatten(), (0, 1)), first, last))
 
     begins_context_word = (begins & in_context).long()
     counts, context_counts = begins.long().sum(1), begins_context_word.sum(1)
     row_ends = counts.cumsum(0)
     positions = first % ids.size(1)
     return Words(
-        question=_text(row_ends - counts, counts - context_counts, places, positions),
-        context=_text(row_ends - context_counts, context_counts, places, positions),
-        rows=rows[samples],
-        spellings=spellings.index_select(0, samples),
-        keys=keys.index_select(1, samples),
+        question=_text(row_ends - counts, counts - context_counts, found.places, positions),
+        context=_text(row_ends - context_counts, context_counts, found.places, positions),
+        rows=found.rows,
+        spellings=found.spellings,
+        keys=found.keys,
+        initials=found.initials,
         token_words=(begins_context_word.cumsum(1) - 1).clamp(min=0),
         in_context=in_context,
         begins_word=begins & in_context,
         ends_word=ends & in_context,
         is_null=((ids > 0).long().cumsum(1) == 1) & (ids > 0),
+        vectors=found.vectors,
     )
 
 
-def _describe(lexicon: Lexicon, ids: Tensor, first: Tensor, last: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """The vector row, spelling and keys of each word that runs from token `first` to token `last`."""
+def describe_each(lexicon: Lexicon, words: WordTokens, token_vectors: Tensor | None = None) -> Descriptions:
+    """Every word as a distinct one, with the vector that `token_vectors` has on its first token, if that is given."""
+    ids, first, last = words
     word_ids, known = ids[first], first == last
     positions = first[:, None] + torch.arange(SPELLING_BYTES, device=ids.device)
     inside = (positions <= last[:, None]).long()
@@ -111,8 +143,30 @@ def _describe(lexicon: Lexicon, ids: Tensor, first: Tensor, last: Tensor) -> tup
 
     multipliers = torch.tensor(_MULTIPLIERS, device=ids.device)
     lower = lower * multipliers
-    keys = torch.stack([(written * multipliers).sum(1), lower.sum(1), lower[:, :_STEM_BYTES].sum(1)])
-    return torch.where(known, lexicon.rows[word_ids].long(), UNKNOWN_ROW), written, keys
+    return Descriptions(
+        places=torch.arange(first.size(0), device=ids.device),
+        rows=torch.where(known, lexicon.rows[word_ids].long(), UNKNOWN_ROW),
+        spellings=written,
+        keys=torch.stack([(written * multipliers).sum(1), lower.sum(1), lower[:, :_STEM_BYTES].sum(1)]),
+        initials=written[:, 0] - 1,
+        vectors=None if token_vectors is None else F.pad(token_vectors.flatten(0, 1), (0, 0, 0, 1))[first],
+    )
+
+
+def describe_distinct(lexicon: Lexicon, words: WordTokens) -> Descriptions:
+    each = describe_each(lexicon, words)
+    samples, places = _distinct(each.keys[0] + each.rows)
+    return Descriptions(
+        places, each.rows[samples], each.spellings[samples], each.keys[:, samples], each.initials[samples]
+    )
+
+
+def _distinct(keys: Tensor) -> tuple[Tensor, Tensor]:
+    """The place of one word for each distinct key, and each word's number among those."""
+    # On the CPU, because MPS has been reported to merge different integers above 2^24.
+    distinct, places = torch.unique(keys.cpu(), return_inverse=True)
+    samples = torch.zeros_like(distinct).scatter(0, places, torch.arange(places.size(0), device="cpu"))
+    return samples.to(keys.device), places.to(keys.device)
 
 
 def _text(offsets: Tensor, counts: Tensor, places: Tensor, positions: Tensor) -> Text:

@@ -21,6 +21,10 @@ class RNetConfig(ReaderConfig):
         use_self_matching: Match the passage against itself.
         extra_bigru: Add one more BiGRU after self-matching.
         residual: Add each later BiGRU's output to the state before it. Not in the paper.
+        shared_encoder: The question and the passage have one encoder, rather than one each as in equations 1 and 2.
+        cosine_attention: In the dot-product form, scale both sides to unit length, and multiply the score by ten.
+        attend_to_self: A word may attend to itself in self-matching, as in the paper.
+        distance_penalty: Lower self-matching's scores with distance. Not in the paper.
     """
 
     model_type = "rnet"
@@ -34,7 +38,18 @@ class RNetConfig(ReaderConfig):
         "use_self_matching": SWITCH,
         "extra_bigru": SWITCH,
         "residual": SWITCH,
+        "shared_encoder": SWITCH,
+        "cosine_attention": SWITCH,
+        "attend_to_self": SWITCH,
+        "distance_penalty": SWITCH,
     }
+    since_format_2 = (
+        *ReaderConfig.since_format_2,
+        "shared_encoder",
+        "cosine_attention",
+        "attend_to_self",
+        "distance_penalty",
+    )
 
     def __init__(
         self,
@@ -48,6 +63,10 @@ class RNetConfig(ReaderConfig):
         extra_bigru: bool = False,
         residual: bool = False,
         char_hidden_size: int = 75,
+        shared_encoder: bool = True,
+        cosine_attention: bool = False,
+        attend_to_self: bool = True,
+        distance_penalty: bool = False,
         **kwargs: Any,
     ) -> None:
         self.hidden_size = hidden_size
@@ -59,4 +78,13 @@ class RNetConfig(ReaderConfig):
         self.use_self_matching = use_self_matching
         self.extra_bigru = extra_bigru
         self.residual = residual
+        self.shared_encoder = shared_encoder
+        self.cosine_attention = cosine_attention
+        self.attend_to_self = attend_to_self
+        self.distance_penalty = distance_penalty
         super().__init__(char_hidden_size=char_hidden_size, **kwargs)
+
+    def check(self) -> None:
+        super().check()
+        if self.cosine_attention and self.attention == "additive":
+            raise ValueError('RNetConfig: cosine_attention needs attention="dot_product". Set that, or turn it off.')

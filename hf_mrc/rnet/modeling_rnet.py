@@ -2,19 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from hf_mrc.reader.embeddings import CharacterGRU, WordEmbedding, WordFeatures
+from hf_mrc.reader.kernels.additive import additive_scores
+from hf_mrc.reader.kernels.birnn import reverse_texts
+from hf_mrc.reader.kernels.plain import matrix_of
 from hf_mrc.reader.kernels.sharing import encode_distinct
-from hf_mrc.reader.layers import BiRNN, Dropout, additive_scores, masked_softmax, padding_bias, pool, reorder, reversal
-from hf_mrc.reader.modeling import NoAnswer, ReaderForQuestionAnswering, ReaderModel, Reading, Trace
+from hf_mrc.reader.layers import (
+    COSINE_SCALE,
+    BiRNN,
+    Dropout,
+    Recomputable,
+    UnitLength,
+    masked_softmax,
+    pool,
+    without_self,
+    word_distances,
+)
+from hf_mrc.reader.modeling import NoAnswer, ReaderForQuestionAnswering, ReaderModel, Reading, Tags, Trace
+from hf_mrc.reader.tracing import Recorder
 from hf_mrc.reader.words import Words
 from hf_mrc.rnet.configuration_rnet import RNetConfig
+from hf_mrc.rnet.recurrence import Steps, can_run_together, run_together
+
+_PENALTY_A_WORD = 0.05
 
 
 class Matched(NamedTuple):
@@ -43,61 +58,8 @@ class Encoder(nn.Module):
         return x
 
 
-def recur(
-    passage: Tensor,
-    question_terms: Tensor,
-    values: Tensor,
-    padding: Tensor,
-    v: Tensor,
-    from_state: Tensor,
-    from_input: Tensor,
-    state_bias: Tensor,
-    input_bias: Tensor,
-) -> tuple[Tensor, Tensor, Tensor]:
-    """The steps of the gated attention-based recurrence, with the two directions side by side.
-
-    TorchScript compiles this for export, so it uses plain tensors only.
-
-    Args:
-        passage: [n, 2, B, 2H + A + G], in each direction's order: uP, `WP uP` and the gate's term for uP.
-            G is 4H, or 0 without a gate.
-        question_terms: [2, B, m, A], `WQ uQ`.
-        values: [2, B, m, 2H + G], uQ and the gate's term for it; the attention weights average both at once.
-        padding: [B, m], very negative on the question's padding.
-        v: [2, 1, 1, A]
-        from_state: [2, H, A + 3H], `Wv` and the GRU's weights for its state.
-        from_input: [2, 4H, 3H], the GRU's weights for its input.
-        state_bias: [2, 1, A + 3H]
-        input_bias: [2, 1, 3H]
-    """
-    size, attention = from_state.size(1), v.size(3)
-    gate_size = values.size(3) - 2 * size
-    state = torch.zeros_like(passage[0, :, :, :size])
-    states: list[Tensor] = []
-    weights: list[Tensor] = []
-    gates: list[Tensor] = []
-    # Indexing a tensor in a loop makes the backward pass quadratic, and `unbind` exports with the wrong rank.
-    steps = passage.split(1)
-    for step in range(passage.size(0)):
-        word, from_word, word_gate = steps[step][0].split([2 * size, attention, gate_size], 2)
-        from_past, past_rz, past_n = torch.baddbmm(state_bias, state, from_state).split([attention, 2 * size, size], 2)
-        scores = (torch.tanh(question_terms + (from_word + from_past).unsqueeze(2)) * v).sum(3)
-        weight = torch.softmax(scores + padding, 2)
-        c, c_gate = (weight.unsqueeze(2) @ values).squeeze(2).split([2 * size, gate_size], 2)
-        x = torch.cat([word, c], 2)
-        gate = torch.sigmoid(word_gate + c_gate) if gate_size > 0 else torch.ones_like(x)
-        x_rz, x_n = torch.baddbmm(input_bias, gate * x, from_input).split([2 * size, size], 2)
-        reset, update = torch.sigmoid(x_rz + past_rz).split([size, size], 2)
-        candidate = torch.tanh(x_n + reset * past_n)
-        state = candidate + update * (state - candidate)
-        states.append(state)
-        weights.append(weight)
-        gates.append(gate)
-    return torch.stack(states), torch.stack(weights), torch.stack(gates)
-
-
 class RecurrenceDirection(nn.Module):
-    """The weights of one direction of the gated attention-based recurrence."""
+    """One direction of the gated attention-based recurrence: `vP_t = GRU(vP_{t-1}, g_t * [uP_t, c_t])`."""
 
     def __init__(self, config: RNetConfig) -> None:
         super().__init__()
@@ -107,48 +69,43 @@ class RecurrenceDirection(nn.Module):
         self.Wg = nn.Linear(4 * size, 4 * size, bias=False) if config.use_gates else None
         self.cell = nn.GRUCell(4 * size, size)
 
-    def hoisted(self, passage: Tensor, question: Tensor) -> tuple[Tensor, ...]:
-        """All that does not depend on the state, in the order of `recur`'s arguments, less the padding."""
-        passage_terms, values = [passage, self.WP(passage)], question
-        if self.Wg is not None:
-            for_passage, for_question = self.Wg.weight.chunk(2, dim=1)
-            passage_terms.append(F.linear(passage, for_passage))
-            values = torch.cat([question, F.linear(question, for_question)], dim=2)
-        return (
-            torch.cat(passage_terms, dim=2),
-            self.WQ(question),
-            values,
-            self.v.weight[None],
-            torch.cat([self.Wv.weight, self.cell.weight_hh]).t(),
-            self.cell.weight_ih.t(),
-            torch.cat([torch.zeros_like(self.v.weight[0]), self.cell.bias_hh])[None],
-            self.cell.bias_ih[None],
-        )
+    def forward(self, uP: Tensor, uQ: Tensor, question_mask: Tensor, attention: Tensor | None = None) -> Steps:
+        """`attention`, [B, n, m], stands in for the weights that would be computed."""
+        vP, keys = uP.new_zeros(len(uP), uP.size(2) // 2), self.WQ(uQ)
+        steps = []
+        for t, uP_t in enumerate(uP.unbind(1)):
+            s = self.v(torch.tanh(keys + (self.WP(uP_t) + self.Wv(vP))[:, None]))[..., 0]
+            a = masked_softmax(s, question_mask) if attention is None else attention[:, t]
+            x = torch.cat([uP_t, pool(a, uQ)], dim=1)
+            g = torch.ones_like(x) if self.Wg is None else torch.sigmoid(self.Wg(x))
+            vP = self.cell(g * x, vP)
+            steps.append((vP, a, g.mean(1, keepdim=True)))
+        return Steps(*(torch.stack(values, dim=1) for values in zip(*steps, strict=True)))
 
 
-class GatedAttentionRecurrence(nn.Module):
-    """`vP_t = GRU(vP_{t-1}, gate([uP_t, c_t]))`, where the attention that gives `c_t` reads `vP_{t-1}`."""
+class GatedAttentionRecurrence(Recomputable):
+    """The recurrence in both directions. `recurrence.py` has a faster form of the same, for weights that are plain."""
 
     def __init__(self, config: RNetConfig) -> None:
         super().__init__()
         self.ahead, self.back = RecurrenceDirection(config), RecurrenceDirection(config)
-        self.recur: Callable[..., tuple[Tensor, Tensor, Tensor]] = recur
 
-    def forward(self, passage: Tensor, mask: Tensor, question: Tensor, question_mask: Tensor) -> Matched:
-        passage, order = passage.transpose(0, 1), reversal(mask)
-        ahead, back = self.ahead.hoisted(passage, question), self.back.hoisted(reorder(passage, order), question)
-        terms = [torch.stack(pair, dim=0 if place else 1) for place, pair in enumerate(zip(ahead, back, strict=True))]
-        padding = padding_bias(question_mask, question)
-        states, weights, gates = self.recur(*terms[:3], padding, *terms[3:])
+    def forward(self, uP: Tensor, mask: Tensor, uQ: Tensor, question_mask: Tensor, watched: bool = False) -> Matched:
+        backwards = reverse_texts(uP, mask)
+        if can_run_together(self.ahead, self.back):
+            ahead, back = run_together(self.ahead, self.back, uP, backwards, uQ, question_mask)
+        else:
+            ahead, back = self.ahead(uP, uQ, question_mask), self.back(backwards, uQ, question_mask)
+        weights = torch.stack([ahead.weights, reverse_texts(back.weights, mask)], dim=1)
+        if watched and weights.requires_grad:  # once more from the stacked weights, so that they get a gradient
+            ahead = self.ahead(uP, uQ, question_mask, weights[:, 0])
+            back = self.back(backwards, uQ, question_mask, reverse_texts(weights[:, 1], mask))
+        states = torch.cat([ahead.states, reverse_texts(back.states, mask)], dim=2)
+        gate = None if self.ahead.Wg is None else torch.cat([ahead.gate, reverse_texts(back.gate, mask)], dim=2)
+        return Matched(states, weights, gate)
 
-        def in_order(steps: Tensor) -> list[Tensor]:
-            return [steps[:, 0].transpose(0, 1), reorder(steps[:, 1], order).transpose(0, 1)]
 
-        gate = None if self.ahead.Wg is None else torch.cat(in_order(gates.mean(3, keepdim=True)), dim=2)
-        return Matched(torch.cat(in_order(states), dim=2), torch.stack(in_order(weights), dim=1), gate)
-
-
-class GatedMatching(nn.Module):
+class GatedMatching(Recomputable):
     """Attention that reads no state, a gate on `[word, attended]`, then a BiGRU.
 
     With the passage as its own memory this is self-matching. In the dot-product form it also matches the question.
@@ -161,18 +118,27 @@ class GatedMatching(nn.Module):
         self.v = nn.Linear(attention, 1, bias=False) if config.attention == "additive" else None
         self.Wg = nn.Linear(2 * state, 2 * state, bias=False) if config.use_gates else None
         self.rnn = BiRNN(nn.GRU, 2 * state, config.hidden_size)
-        self.scale = attention**-0.5
+        self.unit_length = UnitLength() if config.cosine_attention else nn.Identity()
+        self.scale = COSINE_SCALE if config.cosine_attention else attention**-0.5
+        self.attend_to_self, self.distance_penalty = config.attend_to_self, config.distance_penalty
 
-    def forward(self, passage: Tensor, mask: Tensor, memory: Tensor, memory_mask: Tensor) -> Matched:
-        keys, queries = self.W1(memory), self.W2(passage)
-        if self.v is None:
-            scores = queries.relu() @ (keys.relu() * self.scale).transpose(1, 2)
-        else:
-            scores = additive_scores(queries, keys, self.v.weight[0])
-        weights = masked_softmax(scores, memory_mask[:, None])
-        x = torch.cat([passage, weights @ memory], dim=2)
-        gate = None if self.Wg is None else self.Wg(x).sigmoid()
-        return Matched(self.rnn(x if gate is None else gate * x, mask), weights[:, None], gate)
+    def forward(
+        self, passage: Tensor, mask: Tensor, memory: Tensor, memory_mask: Tensor, watched: bool = False
+    ) -> Matched:
+        s = self._scores(self.W2(passage), self.W1(memory))
+        if memory is passage and not self.attend_to_self:
+            s = without_self(s)
+        if memory is passage and self.distance_penalty:
+            s = s - _PENALTY_A_WORD * word_distances(s).abs().to(s.dtype)
+        a = masked_softmax(s, memory_mask[:, None])[:, None]
+        x = torch.cat([passage, a[:, 0] @ memory], dim=2)
+        g = None if self.Wg is None else torch.sigmoid(self.Wg(x))
+        return Matched(self.rnn(x if g is None else g * x, mask), a, g)
+
+    def _scores(self, queries: Tensor, keys: Tensor) -> Tensor:
+        if self.v is not None:  # v . tanh(W1 memory_j + W2 passage_t)
+            return additive_scores(queries, keys, matrix_of(self.v, keys)[0])
+        return self.unit_length(queries.relu()) @ (self.unit_length(keys.relu()) * self.scale).transpose(1, 2)
 
 
 class RNetModel(ReaderModel):
@@ -184,48 +150,45 @@ class RNetModel(ReaderModel):
         super().__init__(config)
         self.embedding = WordEmbedding(config, CharacterGRU(config) if config.use_characters else None)
         self.features = WordFeatures(config)
-        self.encoder = Encoder(config, self.embedding.width + self.features.context_width)
+        width = self.embedding.width + self.features.context_width
+        self.encoder = Encoder(config, width)
+        self.question_encoder = None if config.shared_encoder else Encoder(config, width)
         self.matching = GatedAttentionRecurrence(config) if config.attention == "additive" else GatedMatching(config)
         self.self_matching = GatedMatching(config) if config.use_self_matching else None
         self.extra = BiRNN(nn.GRU, 2 * config.hidden_size, config.hidden_size) if config.extra_bigru else None
         self.dropout = Dropout(config.dropout, variational=True)
         self.post_init()
 
-    def read(self, words: Words, trace: Trace | None, tags: tuple[Tensor | None, Tensor | None]) -> Reading:
-        mask, question_mask = words.context.mask, words.question.mask
-        question, embedded = self.features.join(self.embedding(words), words)
-        uQ = self.encoder(question, question_mask)
-        if self.training or self.features.context_width:
-            uP = self.encoder(embedded, mask)
-        else:
-            uP = encode_distinct(self.encoder, embedded, words.context)
+    def read(self, words: Words, trace: Trace | None, tags: Tags) -> Reading:
+        mask, question_mask, record = words.context.mask, words.question.mask, Recorder(trace, words)
 
-        matched = self.matching(self.dropout(uP), mask, self.dropout(uQ), question_mask)
-        hP = vP = self._follow(uP, matched.states)
-        if trace:
-            trace.states = {"word": embedded, "encoded": uP, "question-aware": vP}
-            _record(trace, trace.to_question, "question matching", matched)
+        # Question and passage encoder
+        question, passage = self.features.join(self.encode_words(words), words)
+        uQ = (self.question_encoder or self.encoder)(question, question_mask)
+        if self.training or self.features.context_width or record:
+            uP = record.state("encoded", self.encoder(record.state("word", passage), mask))
+        else:
+            uP = encode_distinct(self.encoder, passage, words.context)
+
+        # Gated attention-based recurrent network
+        matched = self.matching(self.dropout(uP), mask, self.dropout(uQ), question_mask, bool(record))
+        to_question = record.to_question("question matching", matched.weights)
+        record.gate("question matching", matched.gate)
+        hP = vP = record.state("question-aware", self._follow(uP, matched.states))
+
+        # Self-matching attention
         if self.self_matching is not None:
             dropped = self.dropout(vP)
             matched = self.self_matching(dropped, mask, dropped, mask)
-            hP = self._follow(vP, matched.states)
-            if trace:
-                trace.states["self-matched"] = hP
-                _record(trace, trace.to_self, "self-matching", matched)
+            record.to_self("self-matching", matched.weights)
+            record.gate("self-matching", matched.gate)
+            hP = record.state("self-matched", self._follow(vP, matched.states))
         if self.extra is not None:
-            hP = self._follow(hP, self.extra(self.dropout(hP), mask))
-            if trace:
-                trace.states["extra"] = hP
-        return Reading(hP, uQ)
+            hP = record.state("extra", self._follow(hP, self.extra(self.dropout(hP), mask)))
+        return Reading(hP, uQ, to_question=(to_question,))
 
     def _follow(self, before: Tensor, states: Tensor) -> Tensor:
         return before + states if self.config.residual else states
-
-
-def _record(trace: Trace, attentions: dict[str, Tensor], name: str, matched: Matched) -> None:
-    attentions[name] = matched.weights
-    if matched.gate is not None:
-        trace.gates[name] = matched.gate.mean(2)
 
 
 class PointerNetwork(nn.Module):
@@ -257,7 +220,8 @@ class RNetForQuestionAnswering(ReaderForQuestionAnswering):
         super().__init__(config)
         self.reader = RNetModel(config)
         self.pointer = PointerNetwork(config)
-        self.no_answer = NoAnswer(2 * config.hidden_size, 2 * config.hidden_size, config.hidden_size)
+        state, attentions = 2 * config.hidden_size, 2 if config.attention == "additive" else 1
+        self.no_answer = NoAnswer(state, state, config.hidden_size, attentions if config.no_answer_coverage else 0)
         self.post_init()
 
     def point(self, reading: Reading, words: Words) -> tuple[Tensor, Tensor]:

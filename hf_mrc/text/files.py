@@ -7,44 +7,95 @@ import gzip
 import io
 import json
 import warnings
+import zipfile
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-import charset_normalizer
+from hf_mrc import limits
 
-_BLOCK = 1 << 20
+_SAMPLE_BYTES = 50_000_000
+# To chardet, a terminal's colour codes would make a short text binary.
+_CONTROLS_AS_SPACES = bytes(32 if 0 < byte < 9 or 13 < byte < 32 else byte for byte in range(256))
 
 
 @contextmanager
-def open_text(path: Path) -> Iterator[IO[str]]:
-    """The file's text with its line ends as they are. Anything unreadable raises an error that says what to do."""
+def open_bytes(path: Path, limit: int) -> Iterator[IO[bytes]]:
+    """The content of a file or a pipe, unpacked if it is gzipped. It can be read more than once."""
     if not path.exists():
         raise FileNotFoundError(f"There is no file {path}. Check the path.")
     if path.is_dir():
         raise IsADirectoryError(f"{path} is a folder. Name a file in it.")
-    if not path.is_file():  # a pipe can be read only once
-        yield io.StringIO(decode(path.read_bytes(), str(path)), newline="")
-        return
-    with path.open("rb") as file:
-        opener: Callable[..., IO[bytes]] = gzip.open if file.read(2) == b"\x1f\x8b" else open  # type: ignore[assignment]
+    with ExitStack() as stack:
+        raw: Any = stack.enter_context(path.open("rb"))
+        if path.is_file():
+            limits.check_size(path, path.stat().st_size, limit)
+        else:
+            raw = io.BytesIO(read_stream(raw, str(path), min(limit, limits.PIPE_BYTES)))
+        try:
+            if starts_with(raw, b"\x1f\x8b"):
+                raw, most = stack.enter_context(gzip.open(raw)), min(limit, limits.UNPACKED_BYTES)
+                limits.check_size(f"{path}, unpacked,", raw.seek(most + 1), most)
+                raw.seek(0)
+            yield raw
+        except (gzip.BadGzipFile, zlib.error, EOFError) as error:
+            raise ValueError(f"{path} is damaged or incomplete ({error}). Save or download it again.") from None
+
+
+def read_stream(stream: IO[bytes], name: str, limit: int) -> bytes:
+    data = stream.read(limit + 1)
+    limits.check_size(name, len(data), limit)
+    return data
+
+
+def starts_with(raw: IO[bytes], signature: bytes) -> bool:
+    found = raw.read(len(signature)) == signature
+    raw.seek(0)
+    return found
+
+
+def zip_members(raw: IO[bytes], name: str) -> list[str]:
+    """What a zip file, such as a Word or Excel file, holds. One that would unpack to too much is refused."""
     try:
-        with opener(path, "rb") as raw, io.TextIOWrapper(raw, _encoding(raw, str(path)), newline="") as text:
-            text.seek(0)
-            yield text
-    except (gzip.BadGzipFile, zlib.error, EOFError, UnicodeError) as error:
-        raise ValueError(f"{path} is damaged or incomplete ({error}). Save or download it again.") from None
+        members = zipfile.ZipFile(raw).infolist()
+    except (zipfile.BadZipFile, NotImplementedError) as error:
+        raise ValueError(f"{name} is damaged or incomplete ({error}). Save or download it again.") from None
+    raw.seek(0)
+    limits.check_size(f"{name}, unpacked,", sum(each.file_size for each in members), limits.UNPACKED_BYTES)
+    markup = sum(each.file_size for each in members if each.filename.endswith((".xml", ".rels")))
+    limits.check_size(f"The text of {name}, unpacked,", markup, limits.OFFICE_XML_BYTES)
+    return [each.filename for each in members]
 
 
-def read_text(path: Path) -> str:
-    with open_text(path) as text:
+@contextmanager
+def as_text(raw: IO[bytes], name: str, encoding: str | None = None) -> Iterator[IO[str]]:
+    """The text of these bytes, with its line ends as they are."""
+    encoding = encoding or _detect(raw.read(_SAMPLE_BYTES), name)
+    raw.seek(0)
+    try:
+        text = io.TextIOWrapper(raw, "utf-8-sig" if encoding.lower() in ("utf-8", "utf8") else encoding, newline="")
+    except LookupError:
+        raise ValueError(f"There is no text encoding {encoding!r}. Give one such as utf-8, cp1252 or gbk.") from None
+    try:
+        yield text
+    except UnicodeError as error:
+        raise ValueError(
+            f"{name} cannot be read as {encoding} ({getattr(error, 'reason', error)}). "
+            "Name its encoding with --encoding, or save it as UTF-8."
+        ) from None
+    finally:
+        text.detach()
+
+
+def read_text(path: Path, encoding: str | None = None, limit: int = limits.DOCUMENT_TEXT_BYTES) -> str:
+    with open_bytes(path, limit) as raw, as_text(raw, str(path), encoding) as text:
         return text.read()
 
 
-def read_json_object(path: Path, example: str) -> dict[str, Any]:
-    return json_object(read_text(path), str(path), example)
+def read_json_object(path: Path, example: str, encoding: str | None = None) -> dict[str, Any]:
+    return json_object(read_text(path, encoding, limits.JSON_BYTES), str(path), example)
 
 
 def json_object(text: str, name: str, example: str) -> dict[str, Any]:
@@ -52,39 +103,30 @@ def json_object(text: str, name: str, example: str) -> dict[str, Any]:
         value = json.loads(text)
     except json.JSONDecodeError as error:
         raise ValueError(f"{name} is not valid JSON ({error}). It should look like {example}.") from None
+    except RecursionError:
+        raise ValueError(f"{name} {limits.TOO_DEEP}. It should look like {example}.") from None
     if not isinstance(value, dict):
         raise ValueError(f"{name} must be one JSON object, such as {example}.")
     return value
 
 
-def decode(data: bytes, name: str) -> str:
-    return data.decode(_encoding(io.BytesIO(data), name), errors="replace")
+def _detect(sample: bytes, name: str) -> str:
+    import chardet
 
-
-def _encoding(raw: IO[bytes], name: str) -> str:
-    decoder = codecs.getincrementaldecoder("utf-8")()
-    while block := raw.read(_BLOCK):
-        try:
-            if "\0" in decoder.decode(block):
-                break
-        except UnicodeDecodeError:
-            break
-    else:
-        return "utf-8-sig"
-
-    raw.seek(0)
-    guesses = charset_normalizer.from_bytes(raw.read(), preemptive_behaviour=False)
-    best = guesses.best()
-    if best is None or "\0" in str(best):
-        raise ValueError(
-            f"{name} is not a text file: it has binary data or NUL bytes. Save it as UTF-8 text (from Excel, as CSV)."
+    encoding = chardet.detect(
+        sample.translate(_CONTROLS_AS_SPACES),
+        max_bytes=_SAMPLE_BYTES,
+        prefer_superset=False,
+        exclude_encodings=["hz", "utf-7"],  # text in either is valid UTF-8, and far likelier to be that
+    )["encoding"]
+    if encoding is None or (b"\0" in sample and not encoding.lower().startswith(("utf-16", "utf-32"))):
+        raise ValueError(f"{name} is not a text file: it holds binary data. If it is text, give its --encoding.")
+    if encoding == "ascii":  # as far as the sample goes
+        return "utf-8"
+    if not encoding.lower().startswith("utf"):
+        warnings.warn(
+            f"{name} is not UTF-8, and was read as {codecs.lookup(encoding).name}. "
+            "If letters look wrong, give its --encoding.",
+            stacklevel=2,
         )
-    if best.encoding.startswith(("utf_16", "utf_32")):
-        return best.encoding
-    # Latin code pages look alike, and Windows' Western one is by far the most common.
-    western = any("cp1252" in guess.could_be_from_charset and guess.chaos <= best.chaos + 0.05 for guess in guesses)
-    encoding = "cp1252" if western else best.encoding
-    warnings.warn(
-        f"{name} is not UTF-8, and was read as {encoding}. If letters look wrong, save it as UTF-8.", stacklevel=2
-    )
     return encoding

@@ -6,8 +6,8 @@
 515 on       a known word of two bytes or more
 """
 
-FORMAT_VERSION = 1
-"""The version of checkpoints and tokenizers that this release writes, and the newest that it reads."""
+CHECKPOINT_VERSION, TOKENIZER_VERSION = 2, 1
+"""The newest formats that this release reads."""
 
 SPECIAL_TOKENS = ("[PAD]", "[CLS]", "[SEP]")
 PAD, CLS, SEP = range(3)
@@ -26,7 +26,7 @@ class NewerFormatError(ValueError):
     """A later release wrote this."""
 
 
-def check_format(version: object, what: str, newest: int = FORMAT_VERSION) -> None:
+def check_format(version: object, what: str, newest: int) -> None:
     if not isinstance(version, int) or version > newest:
         raise NewerFormatError(
             f"This {what} has format version {version!r}, but this hf-mrc reads versions up to {newest}. "

@@ -31,3 +31,11 @@ def overlap(question: str, text: str) -> int:
     """How much of the question the text repeats. Long words count for more, since they tend to be rarer."""
     stems = {word[:_STEM] for word in words(text)}
     return sum(len(word) for word in set(words(question)) if word[:_STEM] in stems)
+
+
+def sentence_around(text: str, start: int, end: int, reach: int) -> tuple[int, int]:
+    """The sentences that hold `text[start:end]`, without outer spaces, and at most `reach` characters on each side."""
+    low, high = max(0, start - reach), min(len(text), end + reach)
+    cuts = [low, *(match.end() for match in SENTENCE_END.finditer(text, low, high)), high]
+    begin, finish = max(cut for cut in cuts if cut <= start), min(cut for cut in cuts if cut >= end)
+    return start - len(text[begin:start].lstrip()), end + len(text[end:finish].rstrip())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 
 from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, processors
@@ -21,6 +22,21 @@ _WORD = "|".join(
 )
 _SPLITTER = pre_tokenizers.Split(Regex(_WORD), behavior="removed", invert=True)
 
+_UNSPACED = f"[{character_class(UNSPACED)}\u3001-\u303f\uff01-\uff65]"
+_SELDOM_WRITTEN = re.compile(
+    "|".join(
+        [
+            r" (?=[.,;:!?%)\]}”°](?:\s|$))",
+            r"(?<=[(\[{“$£€¥#°])(?<!\S.) ",
+            r" (?=['’](?i:s|t|d|m|re|ve|ll)\b)",
+            r"(?<=\w) (?=[-–/@_] \w)|(?<=\w [-–/@_]) (?=\w)",
+            r"(?<=\b\w \.) (?=\w \.)",  # initials
+            r"(?<=\d :) (?=\d\d\b)",
+            rf"(?<={_UNSPACED}) (?={_UNSPACED}|\d)|(?<=\d) (?={_UNSPACED})",
+        ]
+    )
+)
+
 
 def _byte_symbols() -> list[str]:
     """The printable character by which `ByteLevel` writes each byte: itself if it can be, else the next spare one."""
@@ -34,6 +50,11 @@ _BYTE_SYMBOLS = _byte_symbols()
 
 def split_words(text: str) -> list[str]:
     return [word for word, _ in _SPLITTER.pre_tokenize_str(text)]
+
+
+def usual_spacing(words: str) -> str:
+    """Words with a space between each two, less the spaces that are seldom written: `U . S .` becomes `U.S.`"""
+    return _SELDOM_WRITTEN.sub("", words)
 
 
 def build_tokenizer(words: Iterable[str]) -> Tokenizer:

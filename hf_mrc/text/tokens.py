@@ -1,4 +1,4 @@
-"""Text to token ids with character offsets and word boundaries, for any fast tokenizer."""
+"""Text to token ids with character offsets and word boundaries, for any tokenizer."""
 
 from __future__ import annotations
 
@@ -12,11 +12,13 @@ from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
+from tokenizers import Encoding, Tokenizer, processors
 
+from hf_mrc.text.python_tokenizer import PythonEncoding, PythonTokenizer
 from hf_mrc.text.scripts import UNSPACED
 
 Ints = NDArray[np.int64]
+AnyTokenizer = Tokenizer | PythonTokenizer
 
 # A long text is tokenised a piece at a time, because an Encoding costs hundreds of bytes a token.
 PIECE_CHARACTERS = 16_000
@@ -53,10 +55,11 @@ class Tokens:
 def private_copy(shared: Tokenizer) -> Tokenizer:
     """A tokenizer that never pads, truncates or reads special tokens out of text, whatever is done to `shared`.
 
-    The two share one vocabulary, since parsing a large one again takes half a second.
+    The two share one vocabulary, since parsing a large one again takes half a second. The copy has no post-processor,
+    which would trim a space from offsets even where the text has none.
     """
     own = Tokenizer(shared.model)
-    for stage in ("normalizer", "pre_tokenizer", "post_processor"):
+    for stage in ("normalizer", "pre_tokenizer"):
         if getattr(shared, stage) is not None:
             setattr(own, stage, getattr(shared, stage))
     added = sorted(shared.get_added_tokens_decoder().items())
@@ -66,11 +69,22 @@ def private_copy(shared: Tokenizer) -> Tokenizer:
         own = Tokenizer.from_str(shared.to_str())
         own.no_padding()
         own.no_truncation()
+        own.post_processor = processors.Sequence([])
     own.encode_special_tokens = True
     return own
 
 
-def tokenize(tokenizer: Tokenizer, text: str, *, whole_words: bool, offset: int = 0) -> Tokens:
+def sample_pair(shared: AnyTokenizer) -> Encoding | PythonEncoding:
+    """The pair "a" and "a", with its special tokens."""
+    if isinstance(shared, PythonTokenizer):
+        return shared.pair("a", "a")
+    own = private_copy(shared)
+    if shared.post_processor is not None:
+        own.post_processor = shared.post_processor
+    return own.encode("a", "a")
+
+
+def tokenize(tokenizer: AnyTokenizer, text: str, *, whole_words: bool, offset: int = 0) -> Tokens:
     """Tokenise `text`, which begins `offset` characters into its document.
 
     `whole_words` says that the tokenizer's own words can be trusted. Those of a subword tokenizer may hold blanks,
@@ -92,12 +106,12 @@ def tokenize(tokenizer: Tokenizer, text: str, *, whole_words: bool, offset: int 
     return Tokens(np.fromiter(encoding.ids, np.int64), starts, ends, begins_word)
 
 
-def first_ids(tokenizer: Tokenizer, text: str) -> Ints:
+def first_ids(tokenizer: AnyTokenizer, text: str) -> Ints:
     """The ids alone, of no more than the first piece of `text`."""
     return np.fromiter(tokenizer.encode(_encodable(text[:PIECE_CHARACTERS]), add_special_tokens=False).ids, np.int64)
 
 
-def stream(tokenizer: Tokenizer, text: str, *, whole_words: bool) -> Iterator[Tokens]:
+def stream(tokenizer: AnyTokenizer, text: str, *, whole_words: bool) -> Iterator[Tokens]:
     """The tokens of `text` in consecutive pieces, cut between words. There is always at least one piece."""
     start = 0
     while len(text) - start > PIECE_CHARACTERS:

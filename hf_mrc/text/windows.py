@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import inspect
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,8 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
+from hf_mrc import limits
+from hf_mrc.text.python_tokenizer import PythonTokenizer
 from hf_mrc.text.tags import TAG_INPUTS, Tagger
-from hf_mrc.text.tokens import PIECE_CHARACTERS, Ints, Tokens, first_ids, private_copy, stream, tokenize
+from hf_mrc.text.tokens import PIECE_CHARACTERS, Ints, Tokens, first_ids, private_copy, sample_pair, stream, tokenize
+
+Batch = dict[str, NDArray[Any]]
+"""A model's inputs by name, each [windows, tokens]."""
 
 DEFAULT_SEQ_LEN = 384
 DEFAULT_STRIDE = 128
@@ -63,7 +67,7 @@ class WindowCutter:
 
     def __init__(
         self,
-        tokenizer: Tokenizer,
+        tokenizer: Tokenizer | PythonTokenizer,
         *,
         whole_words: bool,
         context_first: bool = False,
@@ -73,47 +77,20 @@ class WindowCutter:
         token_types: bool = True,
         tagger: Tagger | None = None,
     ) -> None:
-        self.tokenizer = private_copy(tokenizer)
+        self.tokenizer = private_copy(tokenizer) if isinstance(tokenizer, Tokenizer) else tokenizer
         self.whole_words, self.context_first = whole_words, context_first
         self.null_id, self.pad_id, self.limit = null_id, pad_id, limit
         self.token_types, self.tagger = token_types, tagger
         self._last_context: tuple[str, Tokens] | None = None
 
         # A sample pair shows where the tokenizer puts its special tokens, and which types it gives.
-        sample = self.tokenizer.encode("a", "a")
+        sample = sample_pair(tokenizer)
         texts = np.flatnonzero(np.array(sample.special_tokens_mask) == 0)
         first, second = np.split(texts, [len(self.tokenize("a"))])
         edges = [first[0], first[-1] + 1, second[0], second[-1] + 1]
         self._specials = np.split(np.array(sample.ids, dtype=np.int64), edges)[::2]
         self._types = np.split(np.array(sample.type_ids, dtype=np.int64), edges)
         self._special_count = sum(map(len, self._specials))
-
-    @classmethod
-    def for_model(cls, model: Any, tokenizer: Any) -> WindowCutter:
-        """The cutter for a Transformers model and its tokenizer."""
-        if not isinstance(getattr(tokenizer, "backend_tokenizer", None), Tokenizer):
-            raise ValueError(
-                f"Question answering needs a fast tokenizer for its character offsets, but got "
-                f"{type(tokenizer).__name__}. Load one with AutoTokenizer.from_pretrained(..., use_fast=True)."
-            )
-        config, takes = model.config, inspect.signature(model.forward).parameters
-        whole_words = getattr(config, "reads_words", False)
-        positions = getattr(config, "max_position_embeddings", None) or 0
-        if "roberta" in config.model_type or config.model_type in ("camembert", "longformer", "mpnet"):
-            positions -= (config.pad_token_id or 0) + 1  # their positions count from after the padding id
-        limits = [size for size in (tokenizer.model_max_length, positions) if 0 < size < 10**9]
-        return cls(
-            tokenizer.backend_tokenizer,
-            whole_words=whole_words,
-            # Transformers has always trained models that pad on the left with the context first.
-            context_first=tokenizer.padding_side == "left" and not whole_words,
-            null_id=tokenizer.cls_token_id,
-            pad_id=tokenizer.pad_token_id or 0,
-            limit=min(limits, default=None),
-            token_types="token_type_ids" in takes.keys() & tokenizer.model_input_names
-            and getattr(config, "type_vocab_size", 2) > 1,
-            tagger=Tagger.for_config(config),
-        )
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -124,7 +101,9 @@ class WindowCutter:
     @cached_property
     def identity(self) -> str:
         """A hash of all that decides a window's inputs, for caches."""
-        return hashlib.sha256(f"{self.settings} {self.tokenizer.to_str()}".encode()).hexdigest()
+        return hashlib.sha256(
+            f"{self.settings} {self._specials} {self._types} {self.tokenizer.to_str()}".encode()
+        ).hexdigest()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -185,19 +164,19 @@ class WindowCutter:
             inputs |= dict(zip(TAG_INPUTS, tags, strict=True))
         return inputs
 
-    def pad(self, rows: Sequence[Mapping[str, Any]], length: int | None = None) -> dict[str, NDArray[Any]]:
+    def pad(self, rows: Sequence[Mapping[str, Any]], length: int | None = None) -> Batch:
         """One batch from rows of `inputs`, with its mask. Padding goes on the right, where it moves no position."""
         if len(rows) == 1 and length is None:
-            batch = {name: np.array(value)[None] for name, value in rows[0].items()}
+            batch = {name: _array(value)[None] for name, value in rows[0].items()}
             return {"attention_mask": np.ones(batch["input_ids"].shape, dtype=np.int64)} | batch
         lengths = np.array([len(row["input_ids"]) for row in rows])
         mask = np.arange(length or lengths.max()) < lengths[:, None]
         batch = {"attention_mask": mask.astype(np.int64)}
         for name, first in rows[0].items():
             if np.isscalar(first):
-                batch[name] = np.array([row[name] for row in rows])
+                batch[name] = _array([row[name] for row in rows])
             else:
-                values = np.concatenate([row[name] for row in rows])
+                values = _array(np.concatenate([row[name] for row in rows]))
                 batch[name] = np.full(mask.shape, self.pad_id if name == "input_ids" else 0, dtype=values.dtype)
                 batch[name][mask] = values
         return batch
@@ -213,13 +192,10 @@ class WindowCutter:
     def window_length(self, max_seq_len: int | None) -> int:
         """The length asked for, or the most that the model can read."""
         length = max_seq_len or DEFAULT_SEQ_LEN
-        if self.limit is None or length <= self.limit:
-            return length
-        if max_seq_len:
-            warnings.warn(
-                f"max_seq_len is {length}, but this model reads at most {self.limit}. Using that.", stacklevel=2
-            )
-        return self.limit
+        limit = self.limit or limits.WINDOW_TOKENS
+        if max_seq_len and length > limit:
+            warnings.warn(f"max_seq_len is {length}, but this model reads at most {limit}. Using that.", stacklevel=2)
+        return min(length, limit)
 
     def _question(self, question: str, limit: int) -> Ints:
         ids = first_ids(self.tokenizer, question.strip())
@@ -238,6 +214,12 @@ class WindowCutter:
         context_at = len(before) if self.context_first else len(before) + len(first) + len(between)
         null_at = int((ids == self.null_id).argmax())
         return Window(ids, np.concatenate(types), context, context_at, null_at)
+
+
+def _array(values: object) -> NDArray[Any]:
+    """Whole numbers as int64, which NumPy 1 on Windows would not choose, and PyTorch needs of labels."""
+    array = np.asarray(values)
+    return array.astype(np.int64) if array.dtype.kind == "i" else array
 
 
 def _word_boundary(tokens: Tokens, position: int, after: int) -> int:

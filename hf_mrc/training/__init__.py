@@ -1,4 +1,4 @@
-"""Training on the stock Trainer. `examples/run_qa.py` shows how these pieces fit."""
+"""Training on the stock Trainer. `run.py` shows how these pieces fit."""
 
 from hf_mrc.training.arguments import DataArguments, ModelArguments, RecipeArguments, parse_arguments
 from hf_mrc.training.averaging import MovingAverageCallback

@@ -1,16 +1,14 @@
-"""The flags of `examples/run_qa.py`, and reading them from a recipe file and the command line."""
+"""The flags of `hf-mrc train`, and reading them from a recipe file and the command line."""
 
 from __future__ import annotations
 
-import difflib
-import json
 from dataclasses import dataclass, field, fields
-from pathlib import Path
 from typing import Any, Optional
 
 from transformers import HfArgumentParser, TrainingArguments
 
-from hf_mrc.text.files import read_json_object
+from hf_mrc.data.weights import WeightedFile
+from hf_mrc.training.recipes import read_recipe, recipe_names
 
 # ruff: noqa: UP045
 # `Optional` because the argument parser of Transformers 4.57 does not read `X | None` everywhere.
@@ -27,7 +25,7 @@ class ModelArguments:
     reader_config: Optional[str] = _flag(None, "Config fields as JSON, for a new reader or to change a loaded one.")
     config_name: Optional[str] = _flag(None, "The config, if it is not the model's.")
     tokenizer_name: Optional[str] = _flag(None, "The tokenizer, if it is not the model's.")
-    cache_dir: Optional[str] = _flag(None, "Where downloads, prepared data and the teacher's lessons go.")
+    cache_dir: Optional[str] = _flag(None, "Where downloads, prepared data and the teacher's logits go.")
     model_revision: str = _flag("main", "A branch, tag or commit on the Hub.")
     token: Optional[str] = _flag(None, "A Hub token, for private models and data sets.")
     trust_remote_code: bool = _flag(False, "Run the code that a Hub model brings with it.")
@@ -37,7 +35,9 @@ class ModelArguments:
 class DataArguments:
     dataset_name: Optional[str] = _flag(None, "A data set on the Hub or in a folder.")
     dataset_config_name: Optional[str] = _flag(None, "Its configuration.")
-    train_file: Optional[str] = _flag(None, "JSON, JSON Lines, CSV, TSV or Parquet to train on.")
+    train_file: Optional[str] = _flag(
+        None, "JSON, CSV, Excel or Parquet to train on. Give several as FILE or FILE:WEIGHT.", nargs="+"
+    )
     validation_file: Optional[str] = _flag(None, "A file to evaluate on.")
     test_file: Optional[str] = _flag(None, "A file to predict.")
     holdout: float = _flag(0.0, "Keep this share of the training articles out, and evaluate on them.")
@@ -54,6 +54,10 @@ class DataArguments:
     null_score_diff_threshold: Optional[float] = _flag(None, "How far no answer must lead; by default the config's.")
     n_best_size: int = _flag(20, "The answers a question in the n-best file.")
     max_answer_length: Optional[int] = _flag(None, "The longest answer: a reader's own limit in words, or 30 tokens.")
+    encoding: Optional[str] = _flag(None, "The encoding of the files, such as cp1252. By default it is detected.")
+    question_column: Optional[str] = _flag(None, "The column of the question, if it is not found.")
+    context_column: Optional[str] = _flag(None, "The column of the context, if it is not found.")
+    answer_column: Optional[str] = _flag(None, "The column of the answer, if it is not found.")
 
     def __post_init__(self) -> None:
         _check_range(self, ["holdout"], 0, 0.9)
@@ -62,6 +66,13 @@ class DataArguments:
         _check_range(self, ["doc_stride"], 0)
         if self.holdout and self.validation_file:
             raise ValueError("--holdout and --validation_file both say what to evaluate on. Give one of them.")
+        if isinstance(self.train_file, list) and len(self.train_file) == 1:
+            (self.train_file,) = self.train_file
+
+    @property
+    def train_files(self) -> list[WeightedFile]:
+        given: Any = self.train_file or []
+        return [WeightedFile.parse(str(each)) for each in (given if isinstance(given, list | tuple) else [given])]
 
 
 @dataclass
@@ -88,20 +99,28 @@ class RecipeArguments(TrainingArguments):
     teacher_int8: bool = _flag(False, "Quantise the teacher, which nearly halves its time on a CPU.")
     teacher_weight: float = _flag(0.7, "The teacher's share of the loss on rows that have an answer.")
     teacher_temperature: float = _flag(2.0, "Softens the teacher's and the student's distributions.")
+    drop_wrong_teacher: bool = _flag(False, "Learn from the label alone where the teacher's answer misses it.")
+    neighbour_rate: float = _flag(0.0, "Set this share of the uncropped windows among several others of the article.")
+    format_rate: float = _flag(0.0, "Give this share of the windows headings, list items or wrapped lines.")
+    table_rate: float = _flag(0.0, "Turn this share of the questions into table rows or `Name: value` lines.")
 
     def __post_init__(self) -> None:
         shares = ["warmup_ratio", "decay_ratio", "crop_ratio", "distractor_rate", "restyle_rate", "capitals_rate"]
-        _check_range(self, [*shares, "teacher_weight"], 0, 1)
+        _check_range(self, [*shares, "teacher_weight", "neighbour_rate", "format_rate", "table_rate"], 0, 1)
         _check_range(self, ["ema_decay"], 0, 0.999999)
         _check_range(self, ["negative_rate", "crop_words"], 0)
         _check_range(self, ["teacher_temperature"], 0.01)
         super().__post_init__()
 
     @property
-    def draws_views(self) -> bool:
+    def is_augmented(self) -> bool:
         """Whether training windows are drawn afresh each epoch rather than read as they were cut."""
         rates = (self.crop_ratio, self.negative_rate, self.distractor_rate, self.restyle_rate, self.capitals_rate)
-        return bool(any(rates) or self.group_by_length or self.teacher)
+        return bool(
+            any((*rates, self.neighbour_rate, self.format_rate, self.table_rate))
+            or self.group_by_length
+            or self.teacher
+        )
 
 
 def _check_range(arguments: object, names: list[str], low: float, high: float = float("inf")) -> None:
@@ -112,20 +131,26 @@ def _check_range(arguments: object, names: list[str], low: float, high: float = 
             raise ValueError(f"--{name} must be {bounds}, not {value!r}.")
 
 
-def parse_arguments(argv: list[str]) -> tuple[ModelArguments, DataArguments, RecipeArguments]:
-    """Read flags, after a JSON file of arguments if that comes first. Flags override the file."""
+def parse_arguments(argv: list[str], prog: str | None = None) -> tuple[ModelArguments, DataArguments, RecipeArguments]:
+    """Read flags, after a recipe's name or JSON file if that comes first. Flags override the recipe."""
     groups: Any = (ModelArguments, DataArguments, RecipeArguments)
-    parser = HfArgumentParser(groups, usage="%(prog)s [RECIPE.json] [--flag value ...]")
+    usage, epilog = (
+        "%(prog)s [RECIPE] [--flag value ...]",
+        f"RECIPE is a JSON file of flags, or {', '.join(recipe_names())}.",
+    )
+    parser = HfArgumentParser(groups, prog=prog, usage=usage, epilog=epilog)
+    recipe = {}
     if argv and not argv[0].startswith("-"):
-        recipe = read_json_object(Path(argv[0]), example='{"max_steps": 100}')
-        known = [each.name for group in groups for each in fields(group)]
-        for name in recipe.keys() - known:
-            close = difflib.get_close_matches(name, known, n=1)
-            advice = f"Did you mean {close[0]}?" if close else "See --help for the arguments."
-            raise ValueError(f"{argv[0]}: there is no argument {name!r}. {advice}")
-        if isinstance(recipe.get("reader_config"), dict):
-            recipe["reader_config"] = json.dumps(recipe["reader_config"])
-        parser.set_defaults(**recipe)
+        recipe = read_recipe(argv[0], known=[each.name for group in groups for each in fields(group)])
         argv = argv[1:]
-    model, data, training = parser.parse_args_into_dataclasses(argv, look_for_args_file=False)
+        if any(flag.startswith("--architecture") for flag in argv):
+            recipe.pop("model_name_or_path", None)
+        parser.set_defaults(**recipe)
+    if parser.parse_known_args(argv)[0].holdout and "do_eval" not in recipe:
+        parser.set_defaults(do_eval=True)
+    model, data, training, unknown = parser.parse_args_into_dataclasses(
+        argv, return_remaining_strings=True, look_for_args_file=False
+    )
+    if unknown:
+        raise ValueError(f"There is no flag {unknown[0]}. See --help for the flags; a recipe comes before them.")
     return model, data, training

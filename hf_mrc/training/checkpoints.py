@@ -14,6 +14,9 @@ from safetensors import SafetensorError, safe_open
 from hf_mrc.training.arguments import RecipeArguments
 
 STATE = "trainer_state.json"
+# What a run writes under names that people use too, and what our own file of that name holds.
+_WRITTEN = {"README.md": b"- hf-mrc", "config.json": b'"transformers_version"'}
+_WRITTEN |= dict.fromkeys(["tokenizer.json", "tokenizer_config.json", "vocab.txt", "vocab.json", "merges.txt"], b"")
 logger = logging.getLogger(__name__)
 
 
@@ -22,15 +25,18 @@ def choose_checkpoint(args: RecipeArguments) -> str | None:
     folder = Path(args.output_dir or ".")
     asked = str(args.resume_from_checkpoint or "false")
     if asked.lower() not in ("true", "false"):
-        if not is_whole(Path(asked)):
-            raise ValueError(f"{asked} is not a whole checkpoint. Leave out --resume_from_checkpoint to use the last.")
+        if not is_complete(Path(asked)):
+            raise ValueError(
+                f"{asked} is not a complete checkpoint. Leave out --resume_from_checkpoint to use the last."
+            )
+        _refuse_to_replace(folder, is_resuming=True, is_allowed=args.overwrite_output_dir)
         return asked
     if asked.lower() == "false" and args.overwrite_output_dir:
         return None
 
     last = None
     for checkpoint in _checkpoints(folder):
-        if is_whole(checkpoint):
+        if is_complete(checkpoint):
             last = checkpoint
             break
         logger.warning("%s was not saved completely, so it is passed over.", checkpoint)
@@ -40,7 +46,18 @@ def choose_checkpoint(args: RecipeArguments) -> str | None:
         raise FileExistsError(
             f"{folder} already holds a model. Choose another --output_dir, or pass --overwrite_output_dir."
         )
+    _refuse_to_replace(folder, is_resuming=last is not None, is_allowed=args.overwrite_output_dir)
     return str(last) if last else None
+
+
+def _refuse_to_replace(folder: Path, *, is_resuming: bool, is_allowed: bool) -> None:
+    """A run that resumes may find its own files, from when it was saving for the last time."""
+    for name, own_mark in _WRITTEN.items():
+        path = folder / name
+        if path.exists() and not is_allowed and not (is_resuming and own_mark in path.read_bytes()):
+            raise FileExistsError(
+                f"{path} would be replaced. Choose another --output_dir, move the file, or pass --overwrite_output_dir."
+            )
 
 
 def remove_old_run(folder: Path) -> None:
@@ -50,8 +67,8 @@ def remove_old_run(folder: Path) -> None:
     (folder / STATE).unlink(missing_ok=True)
 
 
-def is_whole(checkpoint: Path) -> bool:
-    """The Trainer writes its state last, so a checkpoint is whole if that is there and every file opens."""
+def is_complete(checkpoint: Path) -> bool:
+    """The Trainer writes its state last, so a checkpoint is complete if that is there and every file opens."""
     try:
         json.loads((checkpoint / STATE).read_bytes())
         for path in checkpoint.glob("*.safetensors"):

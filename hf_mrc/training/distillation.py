@@ -9,12 +9,18 @@ import torch
 from torch import Tensor
 
 from hf_mrc.text.windows import Window
+from hf_mrc.training.teacher_logits import Points
 
 TEACHER_INPUTS = ("start_targets", "end_targets", "teacher_share")
 
 
 def teacher_inputs(
-    window: Window, points: tuple[Any, Any], share: float, temperature: float, whole_words: bool
+    window: Window,
+    points: tuple[Points, Points],
+    share: float,
+    temperature: float,
+    whole_words: bool,
+    null_logits: tuple[float, float] = (-np.inf, -np.inf),
 ) -> dict[str, Any]:
     """The teacher's start and end distributions over this window, aligned by character, and their share of the loss.
 
@@ -24,15 +30,19 @@ def teacher_inputs(
     firsts = np.union1d([0], np.flatnonzero(tokens.begins_word)) if whole_words else np.arange(len(tokens))
     lasts = np.append(firsts[1:], len(tokens)) - 1
     inputs: dict[str, Any] = {}
-    for name, found, carriers in zip(TEACHER_INPUTS, points, (firsts, lasts), strict=False):
+    for name, found, null, carriers in zip(TEACHER_INPUTS, points, null_logits, (firsts, lasts), strict=False):
         found = found[(found["character"] >= begin) & (found["character"] < finish)]
         inputs[name] = np.zeros(len(window), dtype=np.float32)
         if not len(found):
             share = 0.0
             continue
-        weights = np.exp((found["logit"] - found["logit"].max()) / temperature)
+        highest = max(found["logit"].max(), null)
+        weights = np.exp((found["logit"] - highest) / temperature)
+        null_weight = np.float32(np.exp((null - highest) / temperature))
+        total = weights.sum() + null_weight
         units = np.searchsorted(tokens.starts[firsts], found["character"], side="right") - 1
-        np.add.at(inputs[name], window.context_at + carriers[units], weights / weights.sum())
+        np.add.at(inputs[name], window.context_at + carriers[units], weights / total)
+        inputs[name][window.null_at] = null_weight / total
     return inputs | {"teacher_share": np.float32(share)}
 
 

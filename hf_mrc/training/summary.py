@@ -16,7 +16,7 @@ _STOCK_SETTINGS = ("learning_rate", "weight_decay", "seed")
 
 def public_name(source: str) -> str:
     """A Hub id as it is, and a path without the folders round it, which are nobody else's business."""
-    return Path(source).resolve().name if Path(source).exists() else source
+    return Path(source).resolve().name if source and Path(source).exists() else source
 
 
 def training_facts(args: RecipeArguments, state: Any, sources: dict[str, str]) -> dict[str, Any]:

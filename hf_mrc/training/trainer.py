@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 import time
 from pathlib import Path
@@ -13,6 +14,7 @@ from torch.utils.data import DataLoader, SequentialSampler
 from transformers import Trainer, TrainerState, get_scheduler, get_wsd_schedule
 from transformers.trainer_utils import TrainOutput
 
+from hf_mrc import compat
 from hf_mrc.storage import move_files, write_text
 from hf_mrc.training.arguments import RecipeArguments
 from hf_mrc.training.averaging import MovingAverageCallback
@@ -20,11 +22,12 @@ from hf_mrc.training.checkpoints import STATE, remove_old_run
 from hf_mrc.training.data.curriculum import Curriculum
 from hf_mrc.training.data.questions import QuestionSet
 from hf_mrc.training.distillation import TEACHER_INPUTS, distillation_loss
+from hf_mrc.training.identity import IDENTITY_FILE, Identity
 from hf_mrc.training.muon import Muon
 from hf_mrc.training.summary import run_card
 
 
-class QuestionAnsweringTrainer(Trainer):
+class QuestionAnsweringTrainer(compat.TrainerHooks, Trainer):
     """Takes `RecipeArguments` and the data sets of `prepare_data`, and its `sources` for the model card.
 
     Each evaluation reports exact match and F1, and writes its predictions to the output folder. Each log entry has
@@ -34,16 +37,24 @@ class QuestionAnsweringTrainer(Trainer):
     args: RecipeArguments
 
     def __init__(
-        self, model: Any, args: RecipeArguments, *, sources: dict[str, str] | None = None, **kwargs: Any
+        self,
+        model: Any,
+        args: RecipeArguments,
+        *,
+        sources: dict[str, str] | None = None,
+        identity: Identity | None = None,
+        **kwargs: Any,
     ) -> None:
-        self.sources = sources or {}
+        self.sources, self.identity, self.model_config = sources or {}, identity or {}, model.config
+        if "compute_metrics" not in kwargs:
+            args.batch_eval_metrics = False  # an answer is chosen from all of its question's windows
         args.remove_unused_columns = args.eval_do_concat_batches = False
         if args.ddp_broadcast_buffers is None and getattr(model.config, "reads_words", False):
             args.ddp_broadcast_buffers = False  # a reader's buffers are large and never change
         if args.device.type == "cpu":
             args.dataloader_pin_memory = False
-        if args.save_on_each_node:  # recent Transformers would write the weights on the first machine alone
-            vars(model)["should_save_on_this_rank"] = bool
+        if args.save_on_each_node:
+            compat.save_on_every_node(model)
         super().__init__(model, args, **kwargs)
         self.model_accepts_loss_kwargs = False
         self._average = MovingAverageCallback(args.ema_decay) if args.ema_decay else None
@@ -55,12 +66,14 @@ class QuestionAnsweringTrainer(Trainer):
     def train(self, resume_from_checkpoint: str | None = None, **kwargs: Any) -> Any:  # type: ignore[override]
         minutes = 0.0
         if resume_from_checkpoint:
+            if (record := Path(resume_from_checkpoint) / IDENTITY_FILE).exists():
+                self.identity = json.loads(record.read_bytes()) | self.identity
             state = TrainerState.load_from_json(str(Path(resume_from_checkpoint) / STATE))
             minutes = max((entry.get("cpu_minutes", 0.0) for entry in state.log_history), default=0.0)
             if state.global_step >= max(state.max_steps, self._planned_steps()):  # the Trainer would take one more step
                 self.state = state
                 best = self.args.load_best_model_at_end and state.best_model_checkpoint
-                self._load_from_checkpoint(best or resume_from_checkpoint)
+                compat.load_checkpoint_weights(self, best or resume_from_checkpoint)
                 return TrainOutput(state.global_step, math.nan, {"cpu_minutes": minutes})
         elif self.args.overwrite_output_dir and self.args.should_save:
             remove_old_run(Path(self.args.output_dir or "."))
@@ -81,20 +94,20 @@ class QuestionAnsweringTrainer(Trainer):
     def get_train_dataloader(self) -> Any:
         if not isinstance(self.train_dataset, Curriculum):
             return super().get_train_dataloader()
+        batch_size = compat.current_batch_size(self)
+        self.train_dataset.batch_size = batch_size * self.args.world_size
         loader = DataLoader(
             self.train_dataset,
-            batch_size=self.args.train_batch_size,
+            batch_size=batch_size,
             collate_fn=self.data_collator,
             num_workers=self.args.dataloader_num_workers,
             pin_memory=self.args.dataloader_pin_memory,
         )
         return self.accelerator.prepare(loader)
 
-    def _get_eval_sampler(self, eval_dataset: Any) -> Any:
-        # Logits are matched to windows by their order, which the Trainer's grouping by length would shuffle.
-        if isinstance(eval_dataset, QuestionSet):
-            return SequentialSampler(eval_dataset)
-        return super()._get_eval_sampler(eval_dataset)
+    def evaluation_sampler(self, dataset: Any) -> SequentialSampler | None:
+        """Logits are matched to windows by their order, which the Trainer's grouping by length would shuffle."""
+        return SequentialSampler(dataset) if isinstance(dataset, QuestionSet) else None
 
     def create_optimizer(self, *args: Any, **kwargs: Any) -> Any:
         recipe, model = self.args, self.model
@@ -122,7 +135,7 @@ class QuestionAnsweringTrainer(Trainer):
             else:
                 options: Any = recipe.lr_scheduler_kwargs
                 self.lr_scheduler = get_scheduler(recipe.lr_scheduler_type, optimizer, warmup, steps, options)
-            self._created_lr_scheduler = True
+            compat.mark_scheduler_as_the_trainers_own(self)
         return super().create_scheduler(steps, optimizer)
 
     def compute_loss(self, model: Any, inputs: dict[str, Any], return_outputs: bool = False, **kwargs: Any) -> Any:  # type: ignore[override]
@@ -146,7 +159,7 @@ class QuestionAnsweringTrainer(Trainer):
         kwargs["prediction_loss_only"] = False
         output: Any = super().evaluation_loop(dataloader, description, *args, **kwargs)
         logits = [pair for batch in output.predictions for pair in zip(*batch[:2], strict=True)]
-        predictions = questions.decode(logits, self.accelerator.unwrap_model(self.model).config)
+        predictions = questions.decode(logits, self.model_config)
         prefix = kwargs.get("metric_key_prefix", "eval")
         output.metrics.update({f"{prefix}_{name}": value for name, value in predictions.metrics.items()})
         if self.args.should_save:
@@ -167,6 +180,8 @@ class QuestionAnsweringTrainer(Trainer):
         if _internal_call and output_dir:  # a checkpoint, which counts only once its state has been written
             if self._average and self.args.should_save:
                 self._average.save(folder)
+            if self.identity and self.args.should_save:
+                write_text(folder / IDENTITY_FILE, json.dumps(self.identity, indent=2) + "\n")
             super().save_model(output_dir, _internal_call=True)
             return
         draft = folder / "_saving"
@@ -180,9 +195,8 @@ class QuestionAnsweringTrainer(Trainer):
             card = run_card(self.accelerator.unwrap_model(self.model), self.args, self.state, self.sources)
             write_text(Path(self.args.output_dir or ".") / "README.md", str(card))
 
-    def _save_rng_state(self, output_dir: str) -> None:
-        super()._save_rng_state(output_dir)
-        self.accelerator.wait_for_everyone()  # the file that marks a checkpoint as whole must come after everyone's
+    def after_saving_random_state(self) -> None:
+        self.accelerator.wait_for_everyone()  # the file that marks a checkpoint as complete must come after everyone's
 
     def _diverged(self, what: str) -> FloatingPointError:
         return FloatingPointError(

@@ -132,7 +132,8 @@ def _from_model(name: str, wanted: Collection[str]) -> WordVectors:
     from transformers import AutoModel, AutoTokenizer
 
     try:
-        tokenizer, model = AutoTokenizer.from_pretrained(name), AutoModel.from_pretrained(name)
+        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        model = AutoModel.from_pretrained(name, trust_remote_code=False)
     except (OSError, ValueError) as error:
         raise ValueError(
             f"{name} is not a file of word vectors, an installed spaCy pipeline or a Transformers model that can be "

@@ -14,6 +14,7 @@ def encode_distinct(encode: Callable[[Tensor, Tensor], Tensor], inputs: Tensor, 
     """`encode(inputs, text.mask)`, for inputs that depend on nothing but the text's own words."""
     if torch.jit.is_tracing() or len(inputs) == 1:
         return encode(inputs, text.mask)
-    distinct, places = torch.unique(text.words, dim=0, return_inverse=True)
+    distinct, places = torch.unique(text.words.cpu(), dim=0, return_inverse=True)  # MPS lacks this
+    places = places.to(inputs.device)
     samples = places.new_zeros(len(distinct)).scatter(0, places, torch.arange(len(places), device=places.device))
     return encode(inputs[samples], text.mask[samples])[places]

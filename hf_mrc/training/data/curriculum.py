@@ -1,29 +1,31 @@
-"""The training windows of each epoch: cropped, retyped, joined by windows without the answer, batched by length."""
+"""The training windows of each epoch: mixed by weight, augmented, and batched by length."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
+import datasets
 import numpy as np
 import torch
-from datasets import Dataset
 from numpy.random import Generator, default_rng
 from transformers import TrainerCallback
 
-from hf_mrc.text.sentences import overlap
+from hf_mrc.text.tokens import Ints
 from hf_mrc.text.windows import Window, WindowCutter
 from hf_mrc.training.arguments import RecipeArguments
-from hf_mrc.training.data import augmentation
-from hf_mrc.training.data.augmentation import View
-from hf_mrc.training.data.tables import labels
+from hf_mrc.training.data import augmentation, formatting
+from hf_mrc.training.data.articles import Articles, Row, is_short, lacks
+from hf_mrc.training.data.augmentation import Sample
+from hf_mrc.training.data.tables import TEXT_COLUMNS, labels
 from hf_mrc.training.distillation import teacher_inputs
 
 _BATCHES_A_POOL = 48
-_TEXT_COLUMNS = ("question", "context", "answers", "labelled", "start", "end", "teacher_starts", "teacher_ends")
 # Where a window without the answer comes from: its own text less the answer, another article, or else its article.
 _OWN_TEXT, _OTHER_ARTICLE = 0.2, 0.12
-_CANDIDATES, _TRIES = 4, 6
+_TRIES = 6
+_MOST_NEIGHBOURS, _MOST_ROWS = 4, 8
 
 
 class Curriculum(TrainerCallback, torch.utils.data.Dataset[dict[str, Any]]):
@@ -31,17 +33,31 @@ class Curriculum(TrainerCallback, torch.utils.data.Dataset[dict[str, Any]]):
 
     An item depends on nothing but the seed, the epoch and its index, so a resumed run sees what an unbroken one would,
     and processes agree without talking.
+
+    Args:
+        sources: Each file's windows, and how often an epoch holds each of them.
+        cutter: The model's cutter.
+        args: The rates of the augmentations.
+        length: The tokens in a window.
     """
 
-    def __init__(self, windows: Dataset, cutter: WindowCutter, args: RecipeArguments, length: int) -> None:
-        self.rows = windows.select_columns([name for name in _TEXT_COLUMNS if name in windows.column_names])
+    def __init__(
+        self,
+        sources: Sequence[tuple[datasets.Dataset, float]],
+        cutter: WindowCutter,
+        args: RecipeArguments,
+        length: int,
+    ) -> None:
+        windows = datasets.concatenate_datasets([rows for rows, _ in sources])
+        self.rows = windows.select_columns([name for name in TEXT_COLUMNS if name in windows.column_names])
+        self.articles = Articles(self.rows)
         self.cutter, self.args, self.length = cutter, args, length
-        titles = windows.data.column("title").combine_chunks().dictionary_encode().indices.to_numpy()
-        self._by_article = np.argsort(titles, kind="stable")
-        self._titles, self._article_edges = titles, np.concatenate([[0], np.bincount(titles).cumsum()])
+        self.seed = args.seed if args.data_seed is None else args.data_seed
+        self._sizes = [(len(rows), max(1, round(weight * len(rows)))) for rows, weight in sources]
+        self._questions = sum(wanted for _, wanted in self._sizes)
         self.batch_size = args.train_batch_size * args.world_size
         self.epoch, self.total_items = 0, len(self)
-        self._pool: tuple[tuple[int, int], list[dict[str, Any]]] | None = None
+        self._pool: tuple[tuple[int, ...], list[dict[str, Any]]] | None = None
 
     def on_epoch_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         steps_an_epoch = math.ceil(math.ceil(len(self) / self.batch_size) / args.gradient_accumulation_steps)
@@ -49,24 +65,36 @@ class Curriculum(TrainerCallback, torch.utils.data.Dataset[dict[str, Any]]):
         self.total_items = round(len(self) * state.max_steps / steps_an_epoch)
 
     def __len__(self) -> int:
-        return round(len(self.rows) * (1 + self.args.negative_rate))
+        return round(self._questions * (1 + self.args.negative_rate))
 
     def __getitem__(self, index: int) -> dict[str, Any]:
         if not 0 <= index < len(self):
             raise IndexError(index)
         number, place = divmod(index, self.batch_size * _BATCHES_A_POOL)
-        if self._pool is None or self._pool[0] != (self.epoch, number):
-            self._pool = (self.epoch, number), self._draw_pool(number)
+        key = self.epoch, number, self.batch_size
+        if self._pool is None or self._pool[0] != key:
+            self._pool = key, self._draw_pool(number)
         return self._pool[1][place]
 
+    def _epoch_rows(self) -> Ints:
+        """Each row as often as its file's weight says. For the fraction, each epoch draws other rows."""
+        parts, first = [], 0
+        for size, wanted in self._sizes:
+            extra = default_rng([self.seed, self.epoch, first, 1]).permutation(size)[: wanted % size]
+            parts += [first + np.tile(np.arange(size), wanted // size), first + extra]
+            first += size
+        return np.concatenate(parts)
+
     def _draw_pool(self, number: int) -> list[dict[str, Any]]:
-        seed = self.args.seed if self.args.data_seed is None else self.args.data_seed
-        size = self.batch_size * _BATCHES_A_POOL
-        order = default_rng([seed, self.epoch]).permutation(len(self))[number * size : (number + 1) * size]
-        random = default_rng([seed, self.epoch, number + 1])
-        done = self.epoch * len(self) + number * size
-        cropped_until = self.args.crop_ratio * self.total_items - done
-        drawn = [self._draw(int(item), place < cropped_until, random) for place, item in enumerate(order)]
+        size, rows = self.batch_size * _BATCHES_A_POOL, self._epoch_rows()
+        order = default_rng([self.seed, self.epoch]).permutation(len(self))[number * size : (number + 1) * size]
+        random = default_rng([self.seed, self.epoch, number + 1])
+        cropped_until = self.args.crop_ratio * self.total_items - (self.epoch * len(self) + number * size)
+        drawn = []
+        for place, item in enumerate(order):
+            is_negative = item >= len(rows)
+            index = int(rows[random.integers(len(rows)) if is_negative else item])
+            drawn.append(self._draw(index, random, is_negative=is_negative, is_cropped=place < cropped_until))
         if self.args.group_by_length:
             drawn.sort(key=lambda pair: pair[0])
             whole = len(drawn) // self.batch_size
@@ -74,60 +102,79 @@ class Curriculum(TrainerCallback, torch.utils.data.Dataset[dict[str, Any]]):
             drawn = [pair for start in starts for pair in drawn[start : start + self.batch_size]]
         return [features for _, features in drawn]
 
-    def _draw(self, item: int, cropped: bool, random: Generator) -> tuple[int, dict[str, Any]]:
-        args = self.args
-        index = item if item < len(self.rows) else int(random.integers(len(self.rows)))
-        row = self.rows[index]
-        view = View.of(row)
-        if item >= len(self.rows):
-            view = self._negative(index, row, random) or view
-        if cropped:
-            view = augmentation.crop(view, args.crop_words, random)
-        elif random.random() < args.distractor_rate and (other := self._other_paragraph(index, row, random)):
-            view = view.then(other, " ") if random.random() < 0.5 else other.then(view, " ")
+    def _draw(
+        self, index: int, random: Generator, *, is_negative: bool, is_cropped: bool
+    ) -> tuple[int, dict[str, Any]]:
+        args, row = self.args, self.rows[index]
+        sample = self._as_rows(row, is_negative, random) if _happens(args.table_rate, random) else None
+        if sample is None:
+            sample = (self._negative(index, row, random) if is_negative else None) or Sample.of(row)
+            if is_cropped:
+                sample = augmentation.crop(sample, args.crop_words, random)
+            else:
+                sample = self._among_others(sample, index, row, random)
+            if _happens(args.format_rate, random):
+                sample = formatting.reformat(sample, row["title"], random)
         if random.random() < args.capitals_rate:
-            view = augmentation.capitalize(view, random)
+            sample = augmentation.capitalize(sample, random)
         elif random.random() < args.restyle_rate:
-            view = augmentation.restyle(view, random)
+            sample = augmentation.restyle(sample, random)
 
-        window, positions = self._window(view)
-        features = self.cutter.inputs(window, view.text) | positions
+        window, positions = self._window(sample)
+        features = self.cutter.inputs(window, sample.text) | positions
         if args.teacher:
-            share = args.teacher_weight if row["labelled"] else 1.0
-            taught = positions["start_positions"] != window.null_at
-            features |= teacher_inputs(
-                window, view.teacher, share * taught, args.teacher_temperature, self.cutter.whole_words
-            )
+            has_answer = positions["start_positions"] != window.null_at
+            features |= self._teacher_inputs(row, sample, window, has_answer)
         return self.cutter.cost(window), features
 
-    def _window(self, view: View) -> tuple[Window, dict[str, int]]:
+    def _teacher_inputs(self, row: Row, sample: Sample, window: Window, has_answer: bool) -> dict[str, Any]:
+        """The teacher speaks for a window that holds the answer, and for a question that never had one."""
+        null_logits = row["teacher_null_start"], row["teacher_null_end"]
+        share = self.args.teacher_weight if row["labelled"] and not row["model_labelled"] else 1.0
+        is_unanswerable = not row["answers"] and math.isfinite(null_logits[0])
+        if not (has_answer or is_unanswerable) or (self.args.drop_wrong_teacher and not row["teacher_agrees"]):
+            share = 0.0
+        temperature, whole_words = self.args.teacher_temperature, self.cutter.whole_words
+        return teacher_inputs(window, sample.teacher, share, temperature, whole_words, null_logits)
+
+    def _window(self, sample: Sample) -> tuple[Window, dict[str, int]]:
         """An edit can outgrow one window, so this picks the first that holds the answer."""
-        for window in self.cutter.cut(view.question, view.text, self.length):
-            positions = labels(window, view.answer or (-1, -1), self.cutter.whole_words)
-            if view.answer is None or positions["start_positions"] != window.null_at:
+        for window in self.cutter.cut(sample.question, sample.text, self.length):
+            positions = labels(window, sample.answer or (-1, -1), self.cutter.whole_words)
+            if sample.answer is None or positions["start_positions"] != window.null_at:
                 break
         return window, positions
 
-    def _negative(self, index: int, row: dict[str, Any], random: Generator) -> View | None:
+    def _negative(self, index: int, row: Row, random: Generator) -> Sample | None:
         """Text without the answer, or None if a few tries find none."""
         for choice in random.random(_TRIES):
             if choice >= _OWN_TEXT:
-                if other := self._other_paragraph(index, row, random, anywhere=choice > 1 - _OTHER_ARTICLE):
-                    return other
-            elif _lacks((rest := augmentation.without_answer(View.of(row))).text, row):
+                if other := self.articles.other_paragraph(index, row, random, anywhere=choice > 1 - _OTHER_ARTICLE):
+                    return Sample(row["question"], other)
+            elif lacks((rest := augmentation.without_answer(Sample.of(row))).text, row):
                 return rest
         return None
 
-    def _other_paragraph(
-        self, index: int, row: dict[str, Any], random: Generator, anywhere: bool = False
-    ) -> View | None:
-        """Of a few paragraphs that lack the answer, the one most like the question."""
-        low, high = (0, len(self.rows)) if anywhere else self._article_edges[self._titles[index] :][:2]
-        picks = self._by_article[random.integers(low, high, size=1 if anywhere else _CANDIDATES)]
-        texts = [text for text in self.rows[picks.tolist()]["context"] if text != row["context"] and _lacks(text, row)]
-        best = max(texts, key=lambda text: overlap(row["question"], text), default=None)
-        return None if best is None else View(row["question"], best)
+    def _among_others(self, sample: Sample, index: int, row: Row, random: Generator) -> Sample:
+        """Other paragraphs of the article before and after it: one as a distractor, or several as neighbours."""
+        count = int(random.random() < self.args.distractor_rate)
+        if _happens(self.args.neighbour_rate, random):
+            count = int(random.integers(2, _MOST_NEIGHBOURS + 1))
+        for _ in range(count):
+            if (text := self.articles.other_paragraph(index, row, random)) and text not in sample.text:
+                other = Sample(sample.question, text)
+                sample = sample.then(other, " ") if random.random() < 0.5 else other.then(sample, " ")
+        return sample
+
+    def _as_rows(self, row: Row, is_negative: bool, random: Generator) -> Sample | None:
+        """None unless the row has a short answer."""
+        answer = row["context"][row["start"] : row["end"]]
+        if row["start"] < 0 or not is_short(answer):
+            return None
+        others = self.articles.other_answers(row, int(random.integers(1, _MOST_ROWS)), random)
+        return formatting.as_rows(row["question"], None if is_negative else answer, others, random) if others else None
 
 
-def _lacks(text: str, row: dict[str, Any]) -> bool:
-    return bool(text.strip()) and not any(answer.lower() in text.lower() for answer in row["answers"])
+def _happens(rate: float, random: Generator) -> bool:
+    """A rate of 0 draws nothing, so that a run without it sees the data that it saw in earlier releases."""
+    return bool(rate) and random.random() < rate

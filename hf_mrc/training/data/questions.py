@@ -13,6 +13,7 @@ import torch
 from datasets import Dataset
 
 from hf_mrc.answering.decoding import Answer, SpanDecoder
+from hf_mrc.answering.pytorch import TorchRun
 from hf_mrc.data.scoring import score
 from hf_mrc.storage import write_text
 from hf_mrc.text.windows import WindowCutter
@@ -59,6 +60,15 @@ class QuestionSet(torch.utils.data.Dataset[dict[str, Any]]):
 
     def __getitem__(self, index: int) -> dict[str, Any]:
         return dict(self._windows[int(self._order[index])])
+
+    def score(self, model: Any, batch_size: int) -> dict[str, float]:
+        """Without the Trainer, which does not share a model between processes once it has evaluated that model."""
+        run, names = TorchRun(model.eval()), input_names(self.cutter)
+        logits: list[tuple[Any, Any]] = []
+        for first in range(0, len(self), batch_size):
+            rows = [self[index] for index in range(first, min(first + batch_size, len(self)))]
+            logits += zip(*run(self.cutter.pad([{name: row[name] for name in names} for row in rows])), strict=True)
+        return self.decode(logits, model.config).metrics
 
     def decode(self, logits: Sequence[tuple[Any, Any]], config: Any) -> Predictions:
         """Turn each window's start and end logits into answers, exactly as the pipeline does, and score them."""

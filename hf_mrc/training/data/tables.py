@@ -5,30 +5,40 @@ from __future__ import annotations
 import hashlib
 import json
 import logging
+import shutil
 import uuid
 from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import datasets
 import numpy as np
 import pyarrow
 from datasets import Dataset, Features, Sequence, Value
 
 from hf_mrc.data.examples import ExampleReader
+from hf_mrc.messages import one_line
+from hf_mrc.storage import cache_entry
 from hf_mrc.text.tags import TAG_INPUTS
 from hf_mrc.text.windows import Window, WindowCutter
-from hf_mrc.training.teacher import POINT, Teacher
+from hf_mrc.training.teacher import Teacher
+from hf_mrc.training.teacher_logits import POINT, Points, TeacherLogits
 
-_CACHE_VERSION = 1
+_CACHE_VERSION = 2, datasets.__version__.split(".")[0]  # one major version cannot read another's features
 _ROWS_A_WRITE = 200
-_TEXT, _INT = Value("string"), Value("int64")
-_EXAMPLE = Features(
-    {"id": _TEXT, "title": _TEXT, "question": _TEXT, "context": _TEXT, "answers": Sequence(_TEXT)}
-    | {"labelled": Value("bool"), "start": _INT, "end": _INT}
-)
-_LESSON = {"teacher_starts": Value("binary"), "teacher_ends": Value("binary")}
+_FILE = "rows.arrow"
+_TEXT, _INT, _BOOL = Value("string"), Value("int64"), Value("bool")
+_SHARED = {"title": _TEXT, "question": _TEXT, "context": _TEXT, "answers": Sequence(_TEXT)}
+_SHARED |= {"labelled": _BOOL, "model_labelled": _BOOL, "start": _INT, "end": _INT}
+_EXAMPLE = Features({"id": _TEXT} | _SHARED)
+_POINTS = ("teacher_starts", "teacher_ends")
+_TAUGHT = dict.fromkeys(_POINTS, Value("binary"))
+_TAUGHT |= {"teacher_null_start": Value("float32"), "teacher_null_end": Value("float32"), "teacher_agrees": _BOOL}
+TEXT_COLUMNS = (*_SHARED, *_TAUGHT)
+Columns = dict[str, list[Any]]
 logger = logging.getLogger(__name__)
 
 
@@ -39,96 +49,142 @@ class Table:
     """A hash of everything that decided the rows."""
     folder: Path
 
-    def select(self, indices: Any) -> Table:
-        indices = np.asarray(indices, dtype=np.int64)
-        rows = self.rows.select(indices, keep_in_memory=True)  # only the indices are kept in memory
-        return Table(rows, _hash(self.key, indices.tobytes().hex()), self.folder)
+    def select(self, indices: Iterable[int]) -> Table:
+        places = np.fromiter(indices, dtype=np.int64)
+        if len(places) == len(self.rows):
+            return self
+        rows = self.rows.select(places, keep_in_memory=True)  # only the indices are kept in memory
+        return Table(rows, _hash(self.key, places.tobytes().hex()), self.folder)
+
+    @classmethod
+    def joined(cls, tables: list[Table]) -> Table:
+        """The rows of several tables. Ids get their table's number, since two files may use the same."""
+        if len(tables) == 1:
+            return tables[0]
+        rows = [row | {"id": f"{number}:{row['id']}"} for number, table in enumerate(tables, 1) for row in table.rows]
+        return cls(Dataset.from_list(rows, _EXAMPLE), _hash(*(table.key for table in tables)), tables[0].folder)
 
     def head(self, count: int | None) -> Table:
-        return self if count is None or count >= len(self.rows) else self.select(np.arange(count))
+        return self if count is None else self.select(range(min(count, len(self.rows))))
 
-    def map(self, function: Any, features: Features, *settings: Any, **options: Any) -> Table:
+    def map(
+        self,
+        function: Callable[[Columns], Columns],
+        features: Features,
+        *settings: object,
+        desc: str,
+        processes: int | None = None,
+        afresh: bool = False,
+    ) -> Table:
         key = _hash(self.key, *settings)
-        rows = self.rows.map(
-            function,
-            batched=True,
-            batch_size=_ROWS_A_WRITE,
-            remove_columns=self.rows.column_names,
-            features=features,
-            cache_file_name=str(self.folder / f"{key}.arrow"),
-            new_fingerprint=key,
-            **options,
-        )
-        return Table(rows, key, self.folder)
+        entry = self.folder / key
+
+        def make() -> None:
+            entry.mkdir()
+            self.rows.map(
+                function,
+                batched=True,
+                batch_size=_ROWS_A_WRITE,
+                remove_columns=self.rows.column_names,
+                features=features,
+                cache_file_name=str(entry / _FILE),
+                new_fingerprint=key,
+                desc=desc,
+                num_proc=processes,
+            )
+
+        if afresh:
+            shutil.rmtree(entry, ignore_errors=True)
+        return _open(cache_entry(entry, make))
 
 
-def example_table(reader: ExampleReader, folder: Path) -> Table:
-    """Read and check a whole source."""
+def _open(entry: Path) -> Table:
+    shards = [Dataset.from_file(str(path)) for path in sorted(entry.glob("*.arrow"))]
+    return Table(datasets.concatenate_datasets(shards) if len(shards) > 1 else shards[0], entry.name, entry.parent)
+
+
+def example_table(reader: ExampleReader, folder: Path) -> tuple[Table, str]:
+    """Read and check a whole source. The second result is a hash of its content, which no release changes."""
     folder.mkdir(parents=True, exist_ok=True)
-    draft, digest, examples = folder / f"{uuid.uuid4().hex}.partial", hashlib.sha256(), iter(reader)
+    draft, examples = folder / f"{uuid.uuid4().hex}.partial", iter(reader)
+    everything, content = hashlib.sha256(), hashlib.sha256()
     try:
         with draft.open("wb") as file, pyarrow.ipc.new_stream(file, _EXAMPLE.arrow_schema) as writer:
             while rows := [vars(example) for example in islice(examples, _ROWS_A_WRITE)]:
-                digest.update(json.dumps(rows).encode())
+                for row in rows:
+                    content.update(json.dumps([row["question"], row["context"], row["start"], row["end"]]).encode())
+                    everything.update(json.dumps([row[name] for name in _EXAMPLE if name != "context"]).encode())
                 writer.write_table(pyarrow.Table.from_pylist(rows, _EXAMPLE.arrow_schema))
-        path = folder / f"{_hash(digest.hexdigest())}.arrow"
-        if not path.exists():
-            draft.replace(path)
+        entry = folder / _hash(content.hexdigest(), everything.hexdigest())
+        cache_entry(entry, lambda: (entry.mkdir(), draft.replace(entry / _FILE)))  # type: ignore[func-returns-value]
     finally:
         draft.unlink(missing_ok=True)
     for note in reader.notes():
-        logger.warning(note)
-    return Table(Dataset.from_file(str(path)), path.stem, folder)
+        logger.warning(one_line(note))
+    return _open(entry), content.hexdigest()[:16]
 
 
-def with_lessons(examples: Table, teacher: Teacher, *, may_abstain: bool) -> Table:
+def with_teacher_logits(examples: Table, teacher: Teacher, *, may_abstain: bool) -> Table:
     """Add the teacher's logits to each example, and the teacher's own answer to those without a label."""
 
-    def add(batch: dict[str, list[Any]]) -> dict[str, list[Any]]:
-        lessons = teacher.lessons(list(zip(batch["question"], batch["context"], strict=True)))
-        batch = dict(batch)
-        for row, lesson in enumerate(lessons):
-            if not batch["labelled"][row] and (span := lesson.best_span(may_abstain=may_abstain)):
-                batch["start"][row], batch["end"][row] = span
-        starts, ends = [lesson.starts.tobytes() for lesson in lessons], [lesson.ends.tobytes() for lesson in lessons]
-        return batch | {"teacher_starts": starts, "teacher_ends": ends}
+    def add(batch: Columns) -> Columns:
+        columns: Columns = defaultdict(list)
+        found = teacher.logits(list(zip(batch["question"], batch["context"], strict=True)))
+        for row, logits in zip(_rows(batch), found, strict=True):
+            start, end = logits.best_span(may_abstain=may_abstain) or (-1, -1)
+            if not row["labelled"]:
+                row |= {"start": start, "end": end}
+            row["teacher_agrees"] = (start < row["end"] and end > row["start"]) or start == row["start"]
+            row |= {"teacher_starts": logits.starts.tobytes(), "teacher_ends": logits.ends.tobytes()}
+            row["teacher_null_start"], row["teacher_null_end"] = _null_logits(logits) if may_abstain else (-np.inf,) * 2
+            _append(columns, row)
+        return columns
 
-    return examples.map(add, Features(_EXAMPLE | _LESSON), teacher.identity, may_abstain, desc="Adding lessons")
+    return examples.map(add, Features(_EXAMPLE | _TAUGHT), teacher.identity, may_abstain, desc="Adding teacher logits")
+
+
+def _null_logits(logits: TeacherLogits) -> tuple[float, float]:
+    """The cache keeps their sum. This splits it so that "no answer" leads the best start and the best end equally."""
+    lead = float(logits.starts["logit"][0] - logits.ends["logit"][0]) if len(logits.starts) else 0.0
+    return (logits.null_logit + lead) / 2, (logits.null_logit - lead) / 2
 
 
 def window_table(examples: Table, cutter: WindowCutter, length: int, stride: int | None, **options: Any) -> Table:
     """A row for each window: the model's inputs and labels, and its text, with offsets counted from its start."""
-    taught = "teacher_starts" in examples.rows.column_names
+    taught = _TAUGHT if "teacher_starts" in examples.rows.column_names else {}
     features = {name: Sequence(Value("int32")) for name in input_names(cutter)}
-    features |= dict.fromkeys(["start_positions", "end_positions", "cost"], _INT)
-    features |= {
-        name: _EXAMPLE[name] for name in ("title", "question", "context", "answers", "labelled", "start", "end")
-    }
+    features |= dict.fromkeys(["start_positions", "end_positions", "cost"], _INT) | _SHARED | taught
 
-    def cut(batch: dict[str, list[Any]]) -> dict[str, list[Any]]:
-        columns: dict[str, list[Any]] = defaultdict(list)
-        for example in (dict(zip(batch.keys(), values, strict=True)) for values in zip(*batch.values(), strict=True)):
+    def cut(batch: Columns) -> Columns:
+        columns: Columns = defaultdict(list)
+        for example in _rows(batch):
             context, answer = example["context"], (example["start"], example["end"])
             answers = example["answers"] or ([context[slice(*answer)]] if answer[0] >= 0 else [])
             for window in cutter.cut(example["question"], context, length, stride):
                 begin, finish = window.characters
-                row = cutter.inputs(window, context) | labels(window, answer, cutter.whole_words)
-                row["cost"] = cutter.cost(window)
+                row = {name: example[name] for name in (*_SHARED, *taught)}
+                row |= cutter.inputs(window, context) | labels(window, answer, cutter.whole_words)
+                row |= {"cost": cutter.cost(window), "context": context[begin:finish], "answers": answers}
                 inside = row["start_positions"] != window.null_at
-                row |= {name: example[name] for name in ("title", "question", "labelled")}
-                row |= {"context": context[begin:finish], "answers": answers}
-                row |= {"start": max(answer[0] - begin, 0) if inside else -1}
-                row |= {"end": min(answer[1], finish) - begin if inside else -1}
+                row["start"] = max(answer[0] - begin, 0) if inside else -1
+                row["end"] = min(answer[1], finish) - begin if inside else -1
                 if answer[0] < 0 and answers:  # a reference that is not in the context gives no loss
                     row |= {"start_positions": length, "end_positions": length}
-                for name in _LESSON if taught else ():
+                for name in _POINTS if taught else ():
                     row[name] = points_within(np.frombuffer(example[name], POINT), begin, finish).tobytes()
-                for name, value in row.items():
-                    columns[name].append(value)
+                _append(columns, row)
         return columns
 
-    features |= _LESSON if taught else {}
     return examples.map(cut, Features(features), cutter.identity, length, stride, desc="Cutting windows", **options)
+
+
+def _rows(batch: Columns) -> list[dict[str, Any]]:
+    return [dict(zip(batch.keys(), values, strict=True)) for values in zip(*batch.values(), strict=True)]
+
+
+def _append(columns: Columns, row: dict[str, Any]) -> None:
+    for name, value in row.items():
+        columns[name].append(value)
 
 
 def input_names(cutter: WindowCutter) -> list[str]:
@@ -149,12 +205,12 @@ def labels(window: Window, answer: tuple[int, int], whole_words: bool) -> dict[s
     return {"start_positions": window.context_at + first, "end_positions": window.context_at + last}
 
 
-def points_within(points: Any, begin: int, finish: int) -> Any:
+def points_within(points: Points, begin: int, finish: int) -> Points:
     """The teacher's points in a stretch of text, counted from its start."""
     kept = points[(points["character"] >= begin) & (points["character"] < finish)]
     kept["character"] -= begin
     return kept
 
 
-def _hash(*parts: Any) -> str:
+def _hash(*parts: object) -> str:
     return hashlib.sha256(repr((_CACHE_VERSION, *parts)).encode()).hexdigest()[:24]

@@ -1,0 +1,96 @@
+"""The call that a pipeline has on every back end, with the types that an editor shows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, overload
+
+from hf_mrc.answering.answerer import Answerer, DocumentAnswer
+from hf_mrc.answering.calls import Context, Pair, is_table, read_call
+from hf_mrc.answering.decoding import Answer
+from hf_mrc.answering.engine import Engine
+from hf_mrc.answering.options import CommonArguments, Options
+from hf_mrc.documents.collection import Documents
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+Result = Answer | list[Answer]
+"""One question's result: an answer or, with `top_k` above 1, a list of them."""
+Row = Mapping[str, object] | tuple[str, Context]
+
+
+class Call(NamedTuple):
+    pairs: Iterable[Pair]
+    options: Options
+    results: Iterator[Result]
+
+
+class AnswersQuestions:
+    answerer: Answerer
+    options: Options
+    """The defaults of each call."""
+
+    @property
+    def engine(self) -> Engine:
+        return self.answerer.engine
+
+    @overload
+    def __call__(  # type: ignore[overload-overlap]
+        self, question: str, context: str, *, top_k: Literal[1] = 1, **options: Unpack[CommonArguments]
+    ) -> Answer: ...
+    @overload
+    def __call__(  # type: ignore[overload-overlap]
+        self, question: str, context: Documents, *, top_k: Literal[1] = 1, **options: Unpack[CommonArguments]
+    ) -> DocumentAnswer: ...
+    @overload
+    def __call__(
+        self, question: str, context: str, *, top_k: int, **options: Unpack[CommonArguments]
+    ) -> list[Answer]: ...
+    @overload
+    def __call__(
+        self, question: str, context: Documents, *, top_k: int, **options: Unpack[CommonArguments]
+    ) -> list[DocumentAnswer]: ...
+    @overload
+    def __call__(
+        self,
+        question: str | Sequence[str],
+        context: Context | Sequence[Context],
+        *,
+        top_k: Literal[1] = 1,
+        always_list: bool = False,
+        **options: Unpack[CommonArguments],
+    ) -> list[Answer]: ...
+    @overload
+    def __call__(
+        self,
+        inputs: Sequence[Row],
+        /,
+        *,
+        top_k: Literal[1] = 1,
+        always_list: bool = False,
+        **options: Unpack[CommonArguments],
+    ) -> list[Answer]: ...
+    @overload
+    def __call__(
+        self, inputs: Iterator[Row], /, *, top_k: Literal[1] = 1, **options: Unpack[CommonArguments]
+    ) -> Iterator[Answer]: ...
+    @overload
+    def __call__(self, *inputs: object, **options: object) -> Any: ...
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """Answer one question or many. The class's own description lists the arguments."""
+        pairs, options, results = self._read_call(args, kwargs)
+        if not isinstance(pairs, list):
+            return list(results) if options.always_list else results
+        if len(pairs) == 1 and not options.always_list and not is_table(args, kwargs):
+            return next(results)
+        return list(results)
+
+    def _read_call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call:
+        pairs, options = read_call(args, kwargs, self.options)
+        return Call(pairs, options, (shaped(found, options) for found in self.answerer.answer_all(pairs, options)))
+
+
+def shaped(answers: list[Answer], options: Options) -> Result:
+    return answers[0] if options.top_k == 1 else answers

@@ -1,0 +1,38 @@
+"""Plain text, whose structure shows only in its lines."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from hf_mrc.documents.blocks import Block, Content, table_row
+from hf_mrc.text.stitching import Piece
+from hf_mrc.text.structure import COLUMN_GAP, blocks
+
+_BULLET = re.compile(r"[-*+•◦▪●‣·\uf0b7>|]\s+|#{1,6}\s+")
+_HEADING = re.compile(r"(?:\d{1,3}(?:\.\d{1,3})*\.?\s+)?[^\W\d_a-z][^\r\n\t.,;:!?。，：]{0,80}")
+_HEADING_WORDS = 10
+_HEADING_LEVEL = 6  # plain text does not show how its headings nest
+
+
+def read_plain(text: str) -> Content:
+    return Content(text, list(plain_blocks(text, 0, len(text))))
+
+
+def plain_blocks(text: str, begin: int, finish: int) -> Iterator[Block]:
+    spans = [(start, end) for start, end in blocks(text, begin, finish) if re.search(r"[^\W_]", text[start:end])]
+    for (start, end), (next_start, next_end) in pairwise([*spans, (finish, finish)]):
+        bullet = _BULLET.match(text, start, end)
+        start = bullet.end() if bullet else start
+        line = text[start:end]
+        is_row = not re.search(r"[\r\n]", line) and (gaps := list(COLUMN_GAP.finditer(text, start, end)))
+        if is_row:
+            edges = [start, *(edge for gap in gaps for edge in gap.span()), start + len(line.rstrip("| "))]
+            yield table_row([[Piece.of(text, *cell)] for cell in zip(edges[::2], edges[1::2], strict=True)])
+            continue
+        marked = bool(bullet and bullet[0].startswith("#"))
+        # A short line that is not a sentence, above a longer block
+        looks_it = not bullet and _HEADING.fullmatch(line) and len(line.split()) <= _HEADING_WORDS
+        is_heading = marked or (looks_it and next_end - next_start > 2 * len(line))
+        yield Block([Piece.of(text, start, end)], _HEADING_LEVEL if is_heading else 0)

@@ -1,0 +1,45 @@
+"""Additive attention, without holding the sum for every pair of words at once."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor
+from torch.utils.checkpoint import checkpoint
+
+from hf_mrc.compat import loop_kept_in_traces
+
+_FLOATS = 1 << 20  # held at a time, which fits a processor's cache
+
+
+def additive_scores(queries: Tensor, keys: Tensor, vector: Tensor) -> Tensor:
+    """`vector . tanh(query + key)` for each pair, [batch, queries, keys]."""
+    if torch.jit.is_tracing():
+        return _in_a_graph(queries, keys, vector)
+    each_query = keys.size(1) * keys.size(2)
+    rows = max(1, _FLOATS // (queries.size(1) * each_query))
+    score = _scores_again if torch.is_grad_enabled() else _scores
+    return torch.cat(
+        [
+            torch.cat([score(part, key, vector) for part in query.split(max(1, _FLOATS // each_query), 1)], 1)
+            for query, key in zip(queries.split(rows), keys.split(rows), strict=True)
+        ]
+    )
+
+
+def _scores(queries: Tensor, keys: Tensor, vector: Tensor) -> Tensor:
+    # tanh(x) is 2 sigmoid(2x) - 1, and PyTorch's sigmoid is three times as fast as its tanh.
+    return (2 * queries[:, :, None] + 2 * keys[:, None]).sigmoid_() @ (2 * vector) - vector.sum()
+
+
+def _scores_again(queries: Tensor, keys: Tensor, vector: Tensor) -> Tensor:
+    """The same, computed a second time in the backward pass instead of being kept for it."""
+    return checkpoint(_scores, queries, keys, vector, use_reentrant=False, preserve_rng_state=False)
+
+
+@loop_kept_in_traces
+def _in_a_graph(queries: Tensor, keys: Tensor, vector: Tensor) -> Tensor:
+    parts: list[Tensor] = []
+    for part in range((queries.size(1) + 15) // 16):
+        some = queries[:, 16 * part : 16 * part + 16]
+        parts.append(torch.tanh(some.unsqueeze(2) + keys.unsqueeze(1)) @ vector)
+    return torch.cat(parts, 1)

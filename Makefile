@@ -26,5 +26,5 @@ $(VENV)/installed: pyproject.toml constraints.txt
 
 $(OLD_VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(OLD_VENV)
-	$(OLD_VENV)/bin/pip install -q -c constraints.txt -e ".[onnx]" transformers==4.57.6 hypothesis pytest pytest-xdist scipy
+	$(OLD_VENV)/bin/pip install -q -c constraints.txt -e ".[test]" transformers==4.57.6
 	touch $@

@@ -38,18 +38,20 @@ class ClassicConfig:
             setattr(cls, name, method)
 
 
-class AcceptsSdpa:
-    """Takes `attn_implementation="sdpa"`, but keeps `"eager"` as the default.
+class AttentionsUnderAnyImplementation:
+    """A config refuses `output_attentions = True` once its model has chosen sdpa. A reader gives them under either."""
 
-    A reader picks its own kernels under either. With sdpa, though, a config refuses `output_attentions = True`.
-    """
+    _output_attentions: bool
 
-    _supports_sdpa = True
+    @property
+    def output_attentions(self) -> bool:
+        return self._output_attentions
 
-    def __init__(self, config: Any) -> None:
-        if config._attn_implementation is None:
-            config._attn_implementation = "eager"
-        super().__init__(config)  # type: ignore[call-arg]
+    @output_attentions.setter
+    def output_attentions(self, value: bool) -> None:
+        if value:
+            self._attn_implementation = "eager"
+        self._output_attentions = value
 
 
 class LoadsTokenizerFileAsItIs:

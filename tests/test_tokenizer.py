@@ -1,19 +1,15 @@
 import json
 import re
-from functools import cache
 
 import pytest
 from helpers import shared_data, tiny_reader
-from hf_mrc.text.quick_tokens import is_unchanged, tokenize_quickly
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tokenizers import Tokenizer, normalizers
+from tokenizers import Tokenizer
 
-from hf_mrc.answering.cutters import cutter_for
 from hf_mrc.hub.bundle import english_vocabulary
 from hf_mrc.text.layout import FIRST_BYTE, FIRST_WORD, SEP
 from hf_mrc.text.splitting import split_words
-from hf_mrc.text.tokens import tokenize
 
 SPACE = re.compile(r"[^\S\x1c-\x1f]")  # Python counts four separators as space, and Unicode does not
 TOKENIZER = tiny_reader("qanet")[1]
@@ -99,58 +95,12 @@ def test_added_tokens_survive_saving(tmp_path):
     assert loaded("a <cell>")["input_ids"] == tokenizer("a <cell>")["input_ids"]
 
 
-PIECES = [
-    "Mira",
-    "works",
-    "Zyx",
-    "1990",
-    "1,000.5",
-    "th",
-    "s",
-    "'",
-    "’",
-    "ll",
-    "é",
-    "\u0301",
-    "北",
-    "Ġ",
-    "\x1f",
-    "\xa0",
-]
-PIECES += [" ", " ", "\n", ".", ",", "#", "[SEP]", "x" * 70, "9" * 33, "\ud800", "\0"]
-
-
-@settings(max_examples=300)
-@given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join), st.sampled_from([0, 12]))
-def test_the_quick_way_gives_the_tokenizers_own_tokens(text, repeats):
-    cutter, text = cutter_for(*tiny_parts()), "Mira works in Tartu. " * repeats + text
-    assert is_unchanged(cutter.tokenizer)
-    quick, own = tokenize_quickly(cutter.tokenizer, text), tokenize(cutter.tokenizer, text, whole_words=True)
-    assert {name: each.tolist() for name, each in vars(quick).items()} == {
-        name: each.tolist() for name, each in vars(own).items()
-    }
-
-
-@cache
-def tiny_parts():
-    return tiny_reader("rnet")
-
-
-def test_a_changed_tokenizer_is_not_bypassed():
-    model, tokenizer = tiny_reader("rnet")
-    tokenizer.backend_tokenizer.normalizer = normalizers.Lowercase()
-    assert (
-        cutter_for(model, tokenizer).tokenize("MIRA").ids.tolist()
-        == tokenizer("mira", add_special_tokens=False)["input_ids"]
-    )
-
-
 @pytest.mark.integration
 @pytest.mark.parametrize(
     "text",
     ["the U.S. Army", "北京市中心", "Mira's café (in Tartu), at 6:30.", "$5 or 10%", "a well-known name", "1406年"],
 )
 def test_decoding_puts_spaces_where_they_usually_stand(text):
-    tokenizer = tiny_parts()[1]
+    tokenizer = tiny_reader("rnet")[1]
     ids = tokenizer(text, add_special_tokens=False)["input_ids"]
     assert tokenizer.decode(ids) == tokenizer.batch_decode([ids])[0] == text

@@ -55,10 +55,13 @@ class FullyAwareAttention(Recomputable):
         elif "symmetric" in self.function:
             nn.init.ones_(self.D)
 
-    def forward(self, history: Tensor, other: Tensor, other_mask: Tensor) -> Tensor:
-        """[B, n, history] and [B, m, history] to weights [B, levels, n, m]."""
+    def forward(self, history: Tensor, other: Tensor | None, other_mask: Tensor) -> Tensor:
+        """[B, n, history] and [B, m, history] to weights [B, levels, n, m]. With no other, a text attends to itself."""
         x = self._side(self.U, history)
-        y = x if other is history and self.V is None else self._side(self.V or self.U, other)
+        if other is None:
+            y = x if self.V is None else self._side(self.V, history)
+        else:
+            y = self._side(self.V or self.U, other)
         if self.function == "additive":
             vectors = self.D.view(self.levels, self.size)
             scores = torch.stack([additive_scores(x[:, i], y[:, i], vectors[i]) for i in range(self.levels)], dim=1)
@@ -66,7 +69,7 @@ class FullyAwareAttention(Recomputable):
             scores = x @ (y * (self.scale * self.D).view(self.levels, 1, self.size)).transpose(2, 3)
         else:
             scores = x @ (y * self.scale).transpose(2, 3)
-        if other is history and not self.attend_to_self:
+        if other is None and not self.attend_to_self:
             scores = without_self(scores)
         return masked_softmax(scores, other_mask[:, None, None])
 
@@ -190,7 +193,7 @@ class FusionNetModel(ReaderModel):
         understood = [v]
         if self.self_fusion is not None:
             history = v if self.config.self_fusion == "ordinary" else join(*c_word, c_low, c_high, *fused, v)
-            to_self = record.to_self("self-boosted fusion", self.self_fusion(history, history, context.mask))
+            to_self = record.to_self("self-boosted fusion", self.self_fusion(history, None, context.mask))
             understood.append(to_self[:, 0] @ v)
         u = record.state("understanding", self.context_understanding(join(*understood), context.mask))
         return Reading(u, q_understanding, to_question=(*attentions, weights))

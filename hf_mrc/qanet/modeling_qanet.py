@@ -16,7 +16,7 @@ from hf_mrc.qanet.positions import distance_penalties, sinusoids
 from hf_mrc.reader.embeddings import CharacterConvolution, WordEmbedding, WordFeatures
 from hf_mrc.reader.kernels.attention import attend, attention_weights, has_padding
 from hf_mrc.reader.kernels.sharing import encode_distinct
-from hf_mrc.reader.layers import Dropout, masked_softmax, padding_bias
+from hf_mrc.reader.layers import Dropout, Recomputable, masked_softmax, padding_bias
 from hf_mrc.reader.modeling import NoAnswer, ReaderForQuestionAnswering, ReaderModel, Reading, Tags, Trace
 from hf_mrc.reader.tracing import Recorder
 from hf_mrc.reader.words import Words
@@ -131,7 +131,7 @@ class FeedForward(nn.Module):
         return self.output(self.hidden(x).relu())
 
 
-class Sublayer(nn.Module):
+class Sublayer(Recomputable):
     """`x + f(layernorm(x))`. In training it is skipped at random, and scaled up to match when it is not."""
 
     def __init__(self, config: QANetConfig, f: nn.Module, skip_rate: float) -> None:
@@ -149,8 +149,6 @@ class Sublayer(nn.Module):
 class Encoder(nn.Module):
     """Blocks of positions, convolutions, self-attention and a feed-forward layer, then one LayerNorm."""
 
-    gradient_checkpointing = False
-
     def __init__(self, config: QANetConfig, blocks: int, convolutions: int, kernel_size: int) -> None:
         super().__init__()
         layers: list[nn.Module] = []
@@ -166,8 +164,8 @@ class Encoder(nn.Module):
 
     def forward(self, x: Tensor, layout: Layout, watch: Callable[[int, Tensor], object] | None = None) -> Tensor:
         """`watch` is shown each block's number and its attention weights."""
-        is_large = self.blocks > 1 and x.numel() * len(self.sublayers) > _VALUES_KEPT
-        recompute = self.training and (self.gradient_checkpointing or is_large)  # each block, in the backward pass
+        # For a large batch, the backward pass runs each block again rather than keep its states.
+        recompute = self.training and self.blocks > 1 and x.numel() * len(self.sublayers) > _VALUES_KEPT
         for block in range(self.blocks):
             inputs = block, x, layout, partial(watch, block) if watch else None
             x = checkpoint(self._block, *inputs, use_reentrant=False) if recompute else self._block(*inputs)

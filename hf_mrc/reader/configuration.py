@@ -10,7 +10,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from transformers import PretrainedConfig
 
-from hf_mrc.compat import ClassicConfig, KeepsItsStub
+from hf_mrc.compat import AttentionsUnderAnyImplementation, ClassicConfig, KeepsItsStub
 from hf_mrc.stub import STUB_MODULE, write_stub
 from hf_mrc.text.layout import CHECKPOINT_VERSION, FIRST_WORD, PAD, SPELLING_BYTES, check_format
 
@@ -38,7 +38,7 @@ NUMBER = Rule("a finite number", lambda value: type(value) in (int, float) and m
 RATE = Rule("a number from 0 up to, but not including, 1", lambda value: NUMBER.holds(value) and 0 <= value < 1)
 
 
-class ReaderConfig(KeepsItsStub, ClassicConfig, PretrainedConfig):
+class ReaderConfig(KeepsItsStub, ClassicConfig, AttentionsUnderAnyImplementation, PretrainedConfig):
     """The fields shared by R-Net, FusionNet and QANet. An architecture's own config may give other defaults.
 
     Args:

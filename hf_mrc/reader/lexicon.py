@@ -50,21 +50,20 @@ class Lexicon(nn.Embedding):
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
-        ids = torch.arange(self.num_embeddings, device=self.rows.device)
-        fillers = {
-            "rows": lambda table: table.copy_(ids % self.num_vectors),
-            "lowercase": lambda table: table.copy_(ids),
-            "spellings": lambda table: table.random_(1, 256),
-            "vectors": lambda table: table.normal_(std=0.4),
-            "codes": lambda table: table.random_(0, 256),
-            "codebook": lambda table: table.normal_(),
-            "row_scales": lambda table: table.fill_(1),
-            "column_scales": lambda table: table.fill_(0.4),
-            "column_means": lambda table: table.zero_(),
-        }
+        """The same values every time, so that a model made on the meta device gets those of any other."""
         for name, table in self.named_buffers(recurse=False):
-            if not_loaded([table]):
-                fillers[name](table)
+            if not table.is_meta and not_loaded([table]):
+                table.copy_(self._first_values(name, table.shape))
+
+    def _first_values(self, name: str, shape: torch.Size) -> Tensor:
+        random = torch.Generator().manual_seed(0)
+        if name in ("rows", "lowercase"):
+            return torch.arange(shape[0]) % (self.num_vectors if name == "rows" else shape[0])
+        if name in ("spellings", "codes"):
+            return torch.randint(1, 256, shape, generator=random, dtype=torch.uint8)
+        if name in ("vectors", "codebook"):
+            return torch.randn(shape, generator=random) * (0.4 if name == "vectors" else 1.0)
+        return torch.full(shape, {"row_scales": 1.0, "column_scales": 0.4, "column_means": 0.0}[name])
 
     def forward(self, input_ids: Tensor) -> Tensor:
         """[..., tokens, width]: a word's vector on each of its tokens. A word that is spelled out has none."""

@@ -29,9 +29,10 @@ Tags = tuple[Tensor | None, Tensor | None]
 """Each token's part of speech and entity type, for a model that reads them."""
 
 
-class ReaderPreTrainedModel(compat.KeepsItsStub, compat.AcceptsSdpa, PreTrainedModel):
+class ReaderPreTrainedModel(compat.KeepsItsStub, PreTrainedModel):
     base_model_prefix = "reader"
     supports_gradient_checkpointing = True
+    _supports_sdpa = True  # a reader picks its own kernels, whichever is asked for
     _no_split_modules = ["WordEmbedding", "BiRNN", "BiLSTM", "Sublayer", "GatedAttentionRecurrence"]  # noqa: RUF012
     config: Any
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+import torch
 from torch import Tensor
 
 from hf_mrc.reader.words import Words
@@ -53,9 +54,11 @@ class Recorder:
     def state(self, name: str, states: Tensor) -> Tensor:
         if self.trace is None:
             return states
-        self.trace.on_tokens[name] = self.words.spread(states)
+        on_tokens = self.trace.on_tokens[name] = self.words.spread(states)
+        if torch.is_grad_enabled() and not on_tokens.requires_grad:  # frozen word vectors have a gradient too
+            on_tokens.requires_grad_()
         is_word = self.words.in_context.any(1)[:, None, None]  # an empty context has a blank word, on no token
-        self.trace.states[name] = self.words.collect(self.trace.on_tokens[name]).where(is_word, states)
+        self.trace.states[name] = self.words.collect(on_tokens).where(is_word, states)
         return self.trace.states[name]
 
     def to_question(self, name: str, weights: Tensor) -> Tensor:

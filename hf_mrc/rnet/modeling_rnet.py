@@ -111,7 +111,7 @@ class GatedMatching(Recomputable):
     With the passage as its own memory this is self-matching. In the dot-product form it also matches the question.
     """
 
-    def __init__(self, config: RNetConfig) -> None:
+    def __init__(self, config: RNetConfig, *, is_self_matching: bool = False) -> None:
         super().__init__()
         state, attention = 2 * config.hidden_size, config.attention_size
         self.W1, self.W2 = nn.Linear(state, attention, bias=False), nn.Linear(state, attention, bias=False)
@@ -120,15 +120,16 @@ class GatedMatching(Recomputable):
         self.rnn = BiRNN(nn.GRU, 2 * state, config.hidden_size)
         self.unit_length = UnitLength() if config.cosine_attention else nn.Identity()
         self.scale = COSINE_SCALE if config.cosine_attention else attention**-0.5
-        self.attend_to_self, self.distance_penalty = config.attend_to_self, config.distance_penalty
+        self.skips_self = is_self_matching and not config.attend_to_self
+        self.distance_penalty = is_self_matching and config.distance_penalty
 
     def forward(
         self, passage: Tensor, mask: Tensor, memory: Tensor, memory_mask: Tensor, watched: bool = False
     ) -> Matched:
         s = self._scores(self.W2(passage), self.W1(memory))
-        if memory is passage and not self.attend_to_self:
+        if self.skips_self:
             s = without_self(s)
-        if memory is passage and self.distance_penalty:
+        if self.distance_penalty:
             s = s - _PENALTY_A_WORD * word_distances(s).abs().to(s.dtype)
         a = masked_softmax(s, memory_mask[:, None])[:, None]
         x = torch.cat([passage, a[:, 0] @ memory], dim=2)
@@ -154,7 +155,7 @@ class RNetModel(ReaderModel):
         self.encoder = Encoder(config, width)
         self.question_encoder = None if config.shared_encoder else Encoder(config, width)
         self.matching = GatedAttentionRecurrence(config) if config.attention == "additive" else GatedMatching(config)
-        self.self_matching = GatedMatching(config) if config.use_self_matching else None
+        self.self_matching = GatedMatching(config, is_self_matching=True) if config.use_self_matching else None
         self.extra = BiRNN(nn.GRU, 2 * config.hidden_size, config.hidden_size) if config.extra_bigru else None
         self.dropout = Dropout(config.dropout, variational=True)
         self.post_init()

@@ -22,7 +22,7 @@ class Inputs:
     def __init__(self, architecture):
         self.architecture = architecture
         self.expected_num_hidden_layers, self.hidden_size = STATES[architecture]
-        self.num_hidden_layers = self.expected_num_hidden_layers - 1
+        self.num_hidden_layers = 1
 
     def get_config(self):
         return ARCHITECTURES[self.architecture].config(**SIZES, **TINY[self.architecture])
@@ -59,6 +59,8 @@ class Common(ModelTesterMixin):
     @unittest.skip("It passes inputs_embeds alone. A reader needs input_ids too, for the words' spelling.")
     def test_inputs_embeds(self):
         pass
+
+    test_inputs_embeds_matches_input_ids = test_inputs_embeds
 
     @unittest.skip("A reader's vocabulary cannot be resized, since each id stands for a spelling too.")
     def test_resize_tokens_embeddings(self):

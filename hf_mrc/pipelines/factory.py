@@ -61,11 +61,10 @@ def pipeline(
 
 
 def _in_pytorch(model: ModelSource, tokenizer: Any, device: Any, num_threads: int | None) -> AnswersQuestions:
-    from hf_mrc.answering.pytorch import input_device
     from hf_mrc.hub.loading import model_and_tokenizer
     from hf_mrc.pipelines.question_answering import QuestionAnsweringPipeline
 
     network, tokenizer = model_and_tokenizer(model, tokenizer)
     if device is None and getattr(network, "hf_device_map", None) is None:
-        device = input_device(network)
+        device = network.device  # "meta", for a model that is offloaded
     return QuestionAnsweringPipeline(network, tokenizer, device=device, num_threads=num_threads)

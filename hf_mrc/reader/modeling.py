@@ -62,6 +62,12 @@ class ReaderPreTrainedModel(compat.KeepsItsStub, PreTrainedModel):
             )
         return self.get_input_embeddings()
 
+    def enable_input_require_grads(self) -> None:
+        """Only reentrant checkpointing needs this. Its hook would make every repeated word be looked up again."""
+
+    def disable_input_require_grads(self) -> None:
+        pass
+
     def _init_weights(self, module: nn.Module) -> None:
         if callable(reset := getattr(module, "reset_parameters", None)):
             reset()
@@ -189,7 +195,7 @@ def _checked_ids(input_ids: Tensor | None, vocab_size: int) -> Tensor:
             "A reader needs input_ids, which say where each word is and how it is spelled. Pass them beside "
             "inputs_embeds. Prompt tuning cannot work for this reason; use LoRA instead."
         )
-    if torch.compiler.is_exporting():
+    if getattr(torch.compiler, "is_exporting", bool)():  # from PyTorch 2.7
         raise ValueError(
             "torch.export cannot capture a reader, whose shapes depend on how many words the ids hold. "
             "Use `hf-mrc export` for ONNX, or torch.jit.trace."

@@ -24,7 +24,7 @@ _CURRENCY = "[$£€¥₹₩₽₺₪]"
 _NUMBER = r"\d+(?:[.,]\d+|[\xa0\u202f'’ ]\d{3}(?!\d))*"
 _WHOLE = re.compile(
     rf"""
-      (?:[a-z][a-z0-9+]{{1,15}}://|www\.) [!#-;=?-~]* [\w/=#]                # a URL
+      (?:[a-z][a-z0-9+]{{1,15}}://|www\.) (?:[-.~:?@!$&'+,;%]*(?:[\w/=#]|\([\w.,%-]*\)))+   # a URL
     | [\w.%+-]{{1,64}} @ [\w-]+ (?:\.[\w-]+)+                                 # an e-mail address
     | (?<![\w/]) (?:~|\.\.?|[A-Z]:)? (?:[/\\][\w.-]*\w){{2,}} /?              # a path
     | (?<![\w-]) --?[a-z][\w-]*                                               # a flag
@@ -83,7 +83,7 @@ def whole_spans(text: str, begin: int, finish: int) -> list[Span]:
     while hint := _HINT.search(text, done, last):
         low = _back_to_a_space(text, hint.start(), done)
         high = _on_to_a_space(text, hint.end(), last)
-        found += [_balanced(text, *match.span()) for match in _WHOLE.finditer(text, low, high)]
+        found += [match.span() for match in _WHOLE.finditer(text, low, high)]
         done = high
     return [(start, end) for start, end in found if start < finish and end > begin]
 
@@ -135,11 +135,3 @@ def _on_to_a_space(text: str, place: int, most: int) -> int:
     while 0 <= (place := text.find(" ", place + 1, most)) < most - 1 and text[place + 1] in "0123456789(":
         pass
     return most if place < 0 else min(place + 3, most) if text[place + 1 : place + 2] in "€£$" else place
-
-
-def _balanced(text: str, start: int, end: int) -> Span:
-    """A URL in brackets ends before the closing one, and one that opens a bracket closes it."""
-    found = text[start:end]
-    if "(" not in found:
-        return start, start + len(re.split(r"[)\]`*]", found)[0])
-    return start, end + (found.count("(") > found.count(")") and text.startswith(")", end))

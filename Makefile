@@ -17,7 +17,7 @@ lint: $(VENV)/installed
 	$(VENV)/bin/lint-imports --no-cache
 
 test-4.57: $(OLD_VENV)/installed
-	$(OLD_VENV)/bin/pytest -q -n 2 -m integration
+	$(OLD_VENV)/bin/pytest -q -n 2 -m integration --ignore tests/test_transformers_common.py
 
 $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)

@@ -10,12 +10,13 @@ import sys
 import warnings
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
-from functools import cache, wraps
+from functools import cache, partial, wraps
 from typing import Any, TypeVar
 
 import torch
 import transformers
 from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -41,7 +42,7 @@ class ClassicConfig:
 class AttentionsUnderAnyImplementation:
     """A config refuses `output_attentions = True` once its model has chosen sdpa. A reader gives them under either."""
 
-    _output_attentions: bool
+    _output_attentions: Any
 
     @property
     def output_attentions(self) -> bool:
@@ -52,6 +53,22 @@ class AttentionsUnderAnyImplementation:
         if value:
             self._attn_implementation = "eager"
         self._output_attentions = value
+
+
+class NeverReentrant:
+    """Reentrant gradient checkpointing would lose the gradients of a layer that reads only frozen word vectors."""
+
+    def _set_gradient_checkpointing(
+        self, enable: bool = True, gradient_checkpointing_func: Callable[..., Any] = checkpoint, **kwargs: Any
+    ) -> None:
+        function = partial(gradient_checkpointing_func, use_reentrant=False)
+        super()._set_gradient_checkpointing(enable, function, **kwargs)  # type: ignore[misc]
+
+    def enable_input_require_grads(self) -> None:
+        """Only the reentrant kind needs this. Its hook would have each repeated word looked up again."""
+
+    def disable_input_require_grads(self) -> None:
+        pass
 
 
 class LoadsTokenizerFileAsItIs:

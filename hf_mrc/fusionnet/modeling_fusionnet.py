@@ -7,6 +7,7 @@ from itertools import cycle
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from transformers.modeling_layers import GradientCheckpointingLayer
 
 from hf_mrc.fusionnet.configuration_fusionnet import FusionNetConfig
 from hf_mrc.fusionnet.cove import CoVe
@@ -17,7 +18,6 @@ from hf_mrc.reader.layers import (
     COSINE_SCALE,
     BiRNN,
     Dropout,
-    Recomputable,
     UnitLength,
     masked_softmax,
     pool,
@@ -31,7 +31,7 @@ from hf_mrc.text.tags import NER_TAGS, POS_TAGS
 _LEVELS = ("low level", "high level", "understanding level")
 
 
-class FullyAwareAttention(Recomputable):
+class FullyAwareAttention(GradientCheckpointingLayer):
     """Attention weights from the histories of two texts' words, for several levels that each have their own U and D.
 
     The paper's score is `relu(U x) . D relu(U y)`. The others are those of its comparison.
@@ -87,7 +87,8 @@ class WordLevelFusion(nn.Module):
     def __init__(self, config: FusionNetConfig, size: int) -> None:
         super().__init__()
         self.dropout = Dropout(config.dropout)
-        self.unit_length, self.scale = (UnitLength(), COSINE_SCALE) if config.cosine_attention else (nn.Identity(), 1.0)
+        self.unit_length = UnitLength() if config.cosine_attention else nn.Identity()
+        self.scale = COSINE_SCALE if config.cosine_attention else 1.0
         self.W = nn.Linear(size, size, bias=False)
 
     def forward(self, vectors: Tensor, words: Words) -> Tensor:

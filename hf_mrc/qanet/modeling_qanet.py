@@ -10,13 +10,14 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
+from transformers.modeling_layers import GradientCheckpointingLayer
 
 from hf_mrc.qanet.configuration_qanet import QANetConfig
 from hf_mrc.qanet.positions import distance_penalties, sinusoids
 from hf_mrc.reader.embeddings import CharacterConvolution, WordEmbedding, WordFeatures
 from hf_mrc.reader.kernels.attention import attend, attention_weights, has_padding
 from hf_mrc.reader.kernels.sharing import encode_distinct
-from hf_mrc.reader.layers import Dropout, Recomputable, masked_softmax, padding_bias
+from hf_mrc.reader.layers import Dropout, masked_softmax, padding_bias
 from hf_mrc.reader.modeling import NoAnswer, ReaderForQuestionAnswering, ReaderModel, Reading, Tags, Trace
 from hf_mrc.reader.tracing import Recorder
 from hf_mrc.reader.words import Words
@@ -131,7 +132,7 @@ class FeedForward(nn.Module):
         return self.output(self.hidden(x).relu())
 
 
-class Sublayer(Recomputable):
+class Sublayer(GradientCheckpointingLayer):
     """`x + f(layernorm(x))`. In training it is skipped at random, and scaled up to match when it is not."""
 
     def __init__(self, config: QANetConfig, f: nn.Module, skip_rate: float) -> None:

@@ -2,32 +2,17 @@
 
 from __future__ import annotations
 
-from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
-from torch.utils.checkpoint import checkpoint
 from transformers.modeling_layers import GradientCheckpointingLayer
 
 from hf_mrc.reader.kernels.birnn import both_directions
 
 COSINE_SCALE = 10.0
 _SELF_PENALTY = 1e4  # far less than padding's, so that a text of one word still attends to that word
-
-
-class Recomputable(GradientCheckpointingLayer):
-    """With gradient checkpointing on, the backward pass runs this layer again rather than keep its inner values.
-
-    It is never reentrant, which would lose the gradients of a layer that reads only frozen vectors.
-    """
-
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        call = partial(nn.Module.__call__, self)
-        if self.gradient_checkpointing and self.training and torch.is_grad_enabled():
-            return checkpoint(call, *args, use_reentrant=False, **kwargs)
-        return call(*args, **kwargs)
 
 
 class Dropout(nn.Module):
@@ -49,7 +34,7 @@ class Dropout(nn.Module):
         return x * kept.to(x.dtype).div_(1 - self.rate)
 
 
-class BiRNN(Recomputable):
+class BiRNN(GradientCheckpointingLayer):
     """One bidirectional layer whose backward half starts at each text's own last word."""
 
     def __init__(self, kind: type[nn.GRU] | type[nn.LSTM], input_size: int, hidden_size: int) -> None:

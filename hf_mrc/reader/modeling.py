@@ -29,7 +29,7 @@ Tags = tuple[Tensor | None, Tensor | None]
 """Each token's part of speech and entity type, for a model that reads them."""
 
 
-class ReaderPreTrainedModel(compat.KeepsItsStub, PreTrainedModel):
+class ReaderPreTrainedModel(compat.KeepsItsStub, compat.NeverReentrant, PreTrainedModel):
     base_model_prefix = "reader"
     supports_gradient_checkpointing = True
     _supports_sdpa = True  # a reader picks its own kernels, whichever is asked for
@@ -61,12 +61,6 @@ class ReaderPreTrainedModel(compat.KeepsItsStub, PreTrainedModel):
                 "ids, since it spells out any word. For other words, use `hf-mrc init --vectors ... --start-from`."
             )
         return self.get_input_embeddings()
-
-    def enable_input_require_grads(self) -> None:
-        """Only reentrant checkpointing needs this. Its hook would make every repeated word be looked up again."""
-
-    def disable_input_require_grads(self) -> None:
-        pass
 
     def _init_weights(self, module: nn.Module) -> None:
         if callable(reset := getattr(module, "reset_parameters", None)):

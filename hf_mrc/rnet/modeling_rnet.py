@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from transformers.modeling_layers import GradientCheckpointingLayer
 
 from hf_mrc.reader.embeddings import CharacterGRU, WordEmbedding, WordFeatures
 from hf_mrc.reader.kernels.additive import additive_scores
@@ -16,7 +17,6 @@ from hf_mrc.reader.layers import (
     COSINE_SCALE,
     BiRNN,
     Dropout,
-    Recomputable,
     UnitLength,
     masked_softmax,
     pool,
@@ -83,7 +83,7 @@ class RecurrenceDirection(nn.Module):
         return Steps(*(torch.stack(values, dim=1) for values in zip(*steps, strict=True)))
 
 
-class GatedAttentionRecurrence(Recomputable):
+class GatedAttentionRecurrence(GradientCheckpointingLayer):
     """The recurrence in both directions. `recurrence.py` has a faster form of the same, for weights that are plain."""
 
     def __init__(self, config: RNetConfig) -> None:
@@ -105,7 +105,7 @@ class GatedAttentionRecurrence(Recomputable):
         return Matched(states, weights, gate)
 
 
-class GatedMatching(Recomputable):
+class GatedMatching(GradientCheckpointingLayer):
     """Attention that reads no state, a gate on `[word, attended]`, then a BiGRU.
 
     With the passage as its own memory this is self-matching. In the dot-product form it also matches the question.

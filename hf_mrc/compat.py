@@ -59,10 +59,14 @@ class NeverReentrant:
     """Reentrant gradient checkpointing would lose the gradients of a layer that reads only frozen word vectors."""
 
     def _set_gradient_checkpointing(
-        self, enable: bool = True, gradient_checkpointing_func: Callable[..., Any] = checkpoint, **kwargs: Any
+        self,
+        enable: bool = True,
+        gradient_checkpointing_func: Callable[..., Any] = checkpoint,
+        *args: Any,
+        **kwargs: Any,
     ) -> None:
         function = partial(gradient_checkpointing_func, use_reentrant=False)
-        super()._set_gradient_checkpointing(enable, function, **kwargs)  # type: ignore[misc]
+        super()._set_gradient_checkpointing(enable, function, *args, **kwargs)  # type: ignore[misc]
 
     def enable_input_require_grads(self) -> None:
         """Only the reentrant kind needs this. Its hook would have each repeated word looked up again."""

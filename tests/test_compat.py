@@ -6,7 +6,6 @@ import pytest
 import torch
 import transformers
 from accelerate.hooks import ModelHook, add_hook_to_module
-from helpers import tiny_reader
 from packaging.version import Version
 from transformers import PretrainedConfig, PreTrainedModel, PreTrainedTokenizerFast, Trainer
 
@@ -55,9 +54,9 @@ def test_transformers_still_uses(kind, name):
 
 
 def test_loading_marks_what_it_loaded(tiny_folders):
-    fresh = tiny_reader("qanet")[0]
-    loaded = type(fresh).from_pretrained(tiny_folders["qanet"])
-    assert compat.not_loaded(loaded.buffers()) == []
+    load = transformers.AutoModelForQuestionAnswering.from_pretrained
+    lexicon = load(tiny_folders["qanet"], vector_size=8, ignore_mismatched_sizes=True).get_input_embeddings()
+    assert compat.not_loaded([lexicon.rows, lexicon.spellings]) == []
     assert len(compat.not_loaded([torch.zeros(1)])) == 1
 
 

@@ -53,6 +53,7 @@ def test_transformers_still_uses(kind, name):
     assert f"self.{name}" in source_of(kind)
 
 
+@pytest.mark.skipif(not IS_5, reason="Transformers 4 resets a module before it loads, and needs no mark")
 def test_loading_marks_what_it_loaded(tiny_folders):
     load = transformers.AutoModelForQuestionAnswering.from_pretrained
     lexicon = load(tiny_folders["qanet"], vector_size=8, ignore_mismatched_sizes=True).get_input_embeddings()

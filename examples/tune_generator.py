@@ -46,7 +46,7 @@ def read_batches(files: list[WeightedFile], steps: int, seed: int) -> list[Batch
 
 
 class SharedEncoderTrainer(Trainer):
-    """Encodes an excerpt once for all its questions, which saves two fifths of the work."""
+    """Encodes an excerpt once for all its questions."""
 
     def compute_loss(self, model: Any, inputs: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
         mask, owners = inputs["attention_mask"], inputs["owners"]

@@ -49,6 +49,18 @@ def test_answering_from_text_and_from_standard_input(cli):
     assert cli("answer", "-q", Q, stdin=F + "\n" + C + " " + F)[1] == out
 
 
+@pytest.mark.parametrize("way", ["--context", "stdin"])
+def test_the_marked_words_are_the_ones_found_and_a_cut_sentence_says_so(way, cli):
+    def shown(question, text):
+        out = cli("answer", "-q", question, stdin=text) if way == "stdin" else cli("answer", "-q", question, way, text)
+        return out[1].splitlines()[1].strip()
+
+    twice = "Tom left Tartu in May, but Mira works in Tartu to this day."
+    assert shown(Q, twice) == "Tom left Tartu in May, but Mira works in [Tartu] to this day."
+    long = shown(Q, "It rained and " * 25 + "Mira works in Tartu" + " and it rained" * 25 + ".")
+    assert long[0] == long[-1] == "…"
+
+
 def test_chinese_text_gets_the_chinese_reader(cli):
     asked = "answer", "-q", "故宫位于哪里？", "-c", "故宫位于北京市中心，始建于1406年。"
     assert cli(*asked) == cli(*asked, "--model", "fusionnet-zh")

@@ -4,25 +4,22 @@ import math
 
 import pytest
 import torch
-from helpers import C, F, Q, tiny_reader
+from helpers import tiny_reader
 from torch import cat, nn, relu, sigmoid, stack, tanh
 from torch.testing import assert_close
+from transcriptions import birnn, fusion_score, gru_step, layer_norm, mean, qanet_sublayer, same, softmax
 
 from hf_mrc import FusionNetConfig, QANetConfig, RNetConfig
 from hf_mrc.fusionnet import modeling_fusionnet as fusionnet
-from hf_mrc.fusionnet.configuration_fusionnet import FUSIONS, SCORE_FUNCTIONS
+from hf_mrc.fusionnet.configuration_fusionnet import SCORE_FUNCTIONS
 from hf_mrc.qanet import modeling_qanet as qanet
 from hf_mrc.reader import layers
 from hf_mrc.reader.kernels import additive
-from hf_mrc.reader.modeling import Reading, Trace
+from hf_mrc.reader.modeling import Reading
 from hf_mrc.reader.tracing import Recorder
 from hf_mrc.rnet import modeling_rnet as rnet
 
 LENGTHS, QUESTION_LENGTHS = (5, 3), (2, 4)
-
-
-def same(actual, expected):
-    assert_close(actual, expected, atol=1e-10, rtol=1e-10)
 
 
 def ready(module):
@@ -40,27 +37,6 @@ def texts(lengths, width):
 
 def rows():
     return list(enumerate(zip(LENGTHS, QUESTION_LENGTHS, strict=True)))
-
-
-def softmax(scores):
-    powers = stack([score.exp() for score in scores])
-    return powers / powers.sum()
-
-
-def mean(weights, values):
-    return sum(weight * value for weight, value in zip(weights, values, strict=True))
-
-
-def gru_step(weights, state, x):
-    w_ih, w_hh, b_ih, b_hh = weights
-    (xr, xz, xn), (hr, hz, hn) = (w_ih @ x + b_ih).chunk(3), (w_hh @ state + b_hh).chunk(3)
-    update = sigmoid(xz + hz)
-    return (1 - update) * tanh(xn + sigmoid(xr + hr) * hn) + update * state
-
-
-def birnn(layer, words):
-    x = stack(list(words))
-    return cat([layer.ahead(x)[0], layer.back(x.flip(0))[0].flip(0)], dim=1)
 
 
 @pytest.mark.parametrize("kind", [nn.GRU, nn.LSTM])
@@ -160,23 +136,6 @@ class TestRNet:
             same(found, cat([states[-1, :5], states[0, 5:]]))
 
 
-def fusion_score(layer, level, x, y):
-    U, V = (each.weight.chunk(layer.levels)[level] for each in (layer.U, layer.V or layer.U))
-    D = layer.D.chunk(layer.levels)[level] if hasattr(layer, "D") else None
-    return {
-        "additive": lambda: D @ tanh(U @ x + V @ y),
-        "multiplicative": lambda: (U @ x) @ (V @ y),
-        "scaled": lambda: (U @ x) @ (V @ y) / math.sqrt(len(U)),
-        "scaled_relu": lambda: relu(U @ x) @ relu(V @ y) / math.sqrt(len(U)),
-        "symmetric": lambda: (U @ x) @ torch.diag(D) @ (U @ y),
-        "symmetric_relu": lambda: relu(U @ x) @ torch.diag(D) @ relu(U @ y),
-    }[layer.function]()
-
-
-def fuse(layer, level, histories, others, values):
-    return stack([mean(softmax(fusion_score(layer, level, x, y) for y in others), values) for x in histories])
-
-
 class TestFusionNet:
     @pytest.mark.parametrize("function", SCORE_FUNCTIONS)
     def test_fully_aware_attention(self, function):
@@ -188,41 +147,6 @@ class TestFusionNet:
                 expected = softmax(fusion_score(layer, level, c[b, i], y) for y in other[b, other_mask[b]])
                 same(weights[b, level, i, other_mask[b]], expected)
 
-    @pytest.mark.parametrize(
-        ("fusion", "self_fusion"),
-        [*((name, "none") for name in FUSIONS), *((FUSIONS[-1], s) for s in ("ordinary", "fully_aware"))],
-    )
-    def test_the_whole_network_by_the_papers_table(self, fusion, self_fusion):
-        model, tokenizer = tiny_reader("fusionnet", fusion=fusion, self_fusion=self_fusion)
-        p = model.reader.double()
-        ids = tokenizer("where Mira", "Where Mira ran Mira", return_tensors="pt")["input_ids"]
-        lexicon = p.embedding.lexicon
-        gq, gc = lexicon.vectors[lexicon.rows[ids[0, 1:3]]], lexicon.vectors[lexicon.rows[ids[0, 4:8]]]
-        frequency_and_match = torch.tensor([[0.25, 0.5], [0.5, 1], [0.25, 0], [0.5, 1]], dtype=torch.float64)
-
-        inputs = [gc, frequency_and_match]
-        if fusion == "fully_aware_multi_level":
-            W = p.word_fusion.W.weight
-            inputs.append(stack([mean(softmax(relu(W @ c) @ relu(W @ q) for q in gq), gq) for c in gc]))
-        c_low, q_low = birnn(p.context_low, cat(inputs, 1)), birnn(p.question_low, gq)
-        c_high, q_high = birnn(p.context_high, c_low), birnn(p.question_high, q_low)
-        q_top = birnn(p.question_understanding, cat([q_low, q_high], 1))
-        how_c, how_q = cat([gc, c_low, c_high], 1), cat([gq, q_low, q_high], 1)
-        fused = {
-            "high_level": lambda: [fuse(p.fusion, 0, c_high, q_high, q_high)],
-            "fully_aware_high_level": lambda: [fuse(p.fusion, 0, how_c, how_q, q_high)],
-            "fully_aware_all_level": lambda: [fuse(p.fusion, 0, how_c, how_q, cat([q_low, q_high, q_top], 1))],
-            "fully_aware_multi_level": lambda: [
-                fuse(p.fusion, i, how_c, how_q, q) for i, q in enumerate([q_low, q_high, q_top])
-            ],
-        }[fusion]()
-        v = birnn(p.fused_context, cat([c_low, c_high, *fused], 1))
-        how = cat([how_c, *fused, v], 1) if self_fusion == "fully_aware" else v
-        u = birnn(
-            p.context_understanding, v if self_fusion == "none" else cat([v, fuse(p.self_fusion, 0, how, how, v)], 1)
-        )
-        same(p(ids).last_hidden_state[0, 4:8], u)
-
     def test_output_layer(self):
         p = ready(fusionnet.FusionNetOutput(6, 0.4))
         (u, mask), (uq, question_mask) = texts(LENGTHS, 6), texts(QUESTION_LENGTHS, 6)
@@ -233,35 +157,6 @@ class TestFusionNet:
             state = gru_step(p.cell.parameters(), q, mean(softmax(starts), u[b, :n]))
             same(start[b, :n], stack(starts))
             same(end[b, :n], stack([state @ p.We.weight @ word for word in u[b, :n]]))
-
-
-def layer_norm(norm, x):
-    return (x - x.mean()) / (x.var(unbiased=False) + norm.eps).sqrt() * norm.weight + norm.bias
-
-
-def qanet_sublayer(f, words):
-    if isinstance(f, qanet.FeedForward):
-        return [f.output(relu(f.hidden(x))) for x in words]
-    if isinstance(f, qanet.SelfAttention):
-        q, k, v = ([(W @ x).chunk(f.heads) for x in words] for W in f.qkv.weight.chunk(3))
-
-        def head(i, h):
-            weights = softmax(q[i][h] @ key[h] / math.sqrt(f.head_size) for key in k)
-            return mean(weights, [value[h] for value in v])
-
-        return [f.output(cat([head(i, h) for h in range(f.heads)])) for i in range(len(words))]
-    kernel, outputs = f.spatial.weight[:, :, 0], []
-    for i in range(len(words)):
-        near = [
-            (kernel[..., k], words[j])
-            for k in range(kernel.size(2))
-            if 0 <= (j := i + k - kernel.size(2) // 2) < len(words)
-        ]
-        if f.spatial.groups > 1:
-            outputs.append(relu(f.pointwise(sum(taps[:, 0] * x for taps, x in near))))
-        else:
-            outputs.append(relu(sum(taps @ x for taps, x in near) + f.spatial.bias))
-    return outputs
 
 
 class TestQANet:
@@ -322,19 +217,6 @@ class TestQANet:
         for word, found in zip([[5, 6, 7], [9]], p(torch.tensor([[5, 6, 7, 0], [9, 0, 0, 0]])), strict=True):
             padded = p.embedding.weight[[0, 0, *word, 0, 0]]
             same(found, stack([relu(p.convolution(padded[i : i + 5].flatten())) for i in range(len(word))]).amax(0))
-
-    def test_three_passes_of_one_encoder_and_the_output_layer(self):
-        model, tokenizer = tiny_reader("qanet")
-        p, trace = model.double().reader, Trace()
-        words = p.group(tokenizer(Q, C + F, return_tensors="pt")["input_ids"], None, None)
-        reading = p.read(words, trace, (None, None))
-        passes = [trace.states["attended"]]
-        for _ in range(3):
-            passes.append(p.model_encoder(passes[-1], qanet.Layout.of(p.config, passes[-1], words.context.mask)))
-        m0, m1, m2 = (each[0] for each in passes[1:])
-        start, end = model.point(reading, words)
-        same(start[0], cat([m0, m1], 1) @ model.start.weight[0])
-        same(end[0], cat([m0, m2], 1) @ model.end.weight[0])
 
 
 def test_no_answer_reads_the_question_and_where_the_model_points():

@@ -12,26 +12,12 @@ from hf_mrc.answering.calls import Context, Pair
 from hf_mrc.answering.decoding import Answer
 from hf_mrc.answering.engine import Engine, OnWindow
 from hf_mrc.answering.options import Options
-from hf_mrc.answering.ranking import Ranking, Span, WeightedText, rank
+from hf_mrc.answering.quoting import Quote, no_answer, quote_passage, quote_text
+from hf_mrc.answering.ranking import Ranking, WeightedText, rank
 from hf_mrc.documents.collection import Documents
-from hf_mrc.documents.passages import Passage
-from hf_mrc.text.sentences import sentence_around
 
 _SEARCH_WEIGHT = 0.8  # a passage counts exp(this * (its BM25 score - the best one's))
-_SPARE_SPANS = 4  # a span that holds nothing of the document itself, such as a column's name, is dropped
-SENTENCE_REACH = 240
-"""The most characters of a sentence that are given on each side of an answer."""
-
-
-class DocumentAnswer(Answer):
-    """`start` and `end` count the characters of the source. "No answer" has None for each of the rest."""
-
-    source: str | None
-    sentence: str | None
-    page: int | None
-    """Counted from 1, in a PDF."""
-    line: int | None
-    """Counted from 1, in any other file."""
+_SPARE_SPANS = 4  # since `quote_passage` drops some
 
 
 @dataclass(frozen=True)
@@ -49,7 +35,7 @@ class Answerer:
 
     def answer(self, question: str, context: Context, options: Options, on_window: OnWindow = None) -> list[Answer]:
         if isinstance(context, Documents):
-            return [*self._from_documents(question, context, options, on_window)]
+            return [quote.answer for quote in self._from_documents(question, context, options, on_window)]
         if self.assistant is None:
             return self.engine.answers(next(self.engine.read([(question, context)], options, on_window)), options)
         spans, null_score = self._rank(question, [WeightedText(context)], options, on_window)
@@ -57,6 +43,12 @@ class Answerer:
         if options.handle_impossible_answer or not found:
             found.append(Answer(score=null_score if options.handle_impossible_answer else 0, start=0, end=0, answer=""))
         return sorted(found, key=lambda answer: -answer["score"])[: options.top_k]
+
+    def quote(self, question: str, context: Context, options: Options, on_window: OnWindow = None) -> list[Quote]:
+        """The same answers, each in its sentence."""
+        if isinstance(context, Documents):
+            return self._from_documents(question, context, options, on_window)
+        return [quote_text(answer, context) for answer in self.answer(question, context, options, on_window)]
 
     def _in_batches(self, pairs: Iterable[Pair], options: Options, on_window: OnWindow) -> Iterator[list[Answer]]:
         to_read, to_answer = tee(pairs)
@@ -75,35 +67,15 @@ class Answerer:
 
     def _from_documents(
         self, question: str, documents: Documents, options: Options, on_window: OnWindow
-    ) -> list[DocumentAnswer]:
+    ) -> list[Quote]:
         hits = documents._search(question, None if options.passages == "all" else options.passages)
         texts = [WeightedText(each.text, math.exp(_SEARCH_WEIGHT * (score - hits[0][1]))) for each, score in hits]
         ranking = self._rank(question, texts, replace(options, top_k=2 * options.top_k + _SPARE_SPANS), on_window)
-        distinct: dict[tuple[str | None, int, int], DocumentAnswer] = {}
+        distinct: dict[tuple[str | None, int, int], Quote] = {}
         for span in ranking.spans:
-            if len(distinct) < options.top_k and (answer := _located(span, hits[span.text][0])):
-                distinct.setdefault((answer["source"], answer["start"], answer["end"]), answer)
+            if len(distinct) < options.top_k and (quote := quote_passage(span, hits[span.text][0])):
+                distinct.setdefault((quote.answer["source"], quote.answer["start"], quote.answer["end"]), quote)
         found = list(distinct.values())
         if options.handle_impossible_answer or not found:
-            score = ranking.null_score if options.handle_impossible_answer else 0.0
-            found.append(
-                DocumentAnswer(score=score, start=0, end=0, answer="", source=None, sentence=None, page=None, line=None)
-            )
-        return sorted(found, key=lambda answer: -answer["score"])[: options.top_k]
-
-
-def _located(span: Span, passage: Passage) -> DocumentAnswer | None:
-    found = passage.content.in_source(span.start, span.end)
-    if found is None or not any(map(str.isalnum, found.text)):
-        return None
-    sentence = passage.content.in_source(*sentence_around(passage.text, span.start, span.end, SENTENCE_REACH)) or found
-    return DocumentAnswer(
-        score=span.score,
-        start=found.start,
-        end=found.end,
-        answer=found.text,
-        source=passage.source,
-        sentence=sentence.text,
-        page=passage.places.page(found.start),
-        line=passage.places.line(found.start),
-    )
+            found.append(no_answer(ranking.null_score if options.handle_impossible_answer else 0.0))
+        return sorted(found, key=lambda quote: -quote.answer["score"])[: options.top_k]

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, overload
 
-from hf_mrc.answering.answerer import Answerer, DocumentAnswer
+from hf_mrc.answering.answerer import Answerer
 from hf_mrc.answering.calls import Context, Pair, is_table, read_call
 from hf_mrc.answering.decoding import Answer
 from hf_mrc.answering.engine import Engine
 from hf_mrc.answering.options import CommonArguments, Options
+from hf_mrc.answering.quoting import DocumentAnswer
 from hf_mrc.documents.collection import Documents
 
 if TYPE_CHECKING:

@@ -16,8 +16,7 @@ from hf_mrc.cli.documents import add_document_arguments, read_context
 from hf_mrc.messages import one_line
 
 if TYPE_CHECKING:
-    from hf_mrc.answering.calls import Context
-    from hf_mrc.answering.decoding import Answer
+    from hf_mrc.answering.quoting import Quote
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -52,13 +51,13 @@ def run(args: argparse.Namespace) -> None:
 
     for question in _questions(args):
         with common.progress(unit=" windows", desc="Reading") as bar:
-            answers = answerer.answer(question, context, options, lambda window: bar.update())
-        records = [_record(answer, context) for answer in answers]
+            quotes = answerer.quote(question, context, options, lambda window: bar.update())
         if args.json:
+            records = [_record(quote) for quote in quotes]
             print(_json(records if args.top_k > 1 else records[0]), flush=True)
         else:
             heading = [one_line(question)] if len(args.question) > 1 else []
-            print(*heading, *map(_display, records), sep="\n", flush=True)
+            print(*heading, *map(_display, quotes), sep="\n", flush=True)
 
 
 def _passages(text: str) -> int | str:
@@ -85,20 +84,13 @@ def _questions(args: argparse.Namespace) -> Iterator[str]:
             print(file=sys.stderr)
 
 
-def _record(answer: Answer, context: Context) -> dict[str, Any]:
+def _record(quote: Quote) -> dict[str, Any]:
     """An answer with the keys of `--json`."""
-    from hf_mrc.answering.answerer import SENTENCE_REACH
     from hf_mrc.documents.collection import STANDARD_INPUT
-    from hf_mrc.text.sentences import sentence_around
 
-    record: dict[str, Any] = {**answer}
-    source = record.pop("source", None)
-    record["file"] = None if source == STANDARD_INPUT else source
-    if isinstance(context, str) and answer["answer"]:
-        begin, finish = sentence_around(context, answer["start"], answer["end"], SENTENCE_REACH)
-        line = 1 + len(re.findall(r"\r\n?|\n", context[: answer["start"]]))
-        record |= {"line": line, "sentence": context[begin:finish]}
-    return {name: record.get(name) for name in ("score", "start", "end", "answer", "file", "line", "sentence", "page")}
+    source = quote.answer["source"]
+    record = {**quote.answer, "file": None if source == STANDARD_INPUT else source}
+    return {name: record[name] for name in ("score", "start", "end", "answer", "file", "line", "sentence", "page")}
 
 
 def _json(value: object) -> str:
@@ -107,16 +99,15 @@ def _json(value: object) -> str:
     return re.sub("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]", lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
-def _display(record: dict[str, Any]) -> str:
+def _display(quote: Quote) -> str:
+    record = _record(quote)
     if not record["answer"]:
         return f"No answer  (score {record['score']:.2f})"
     if record["page"]:
         place = ", ".join(filter(None, [record["file"], f"page {record['page']}"]))
     else:
         place = f"{record['file']}:{record['line']}" if record["file"] else f"line {record['line']}"
-    text, sentence = one_line(record["answer"]), one_line(record["sentence"])
-    found = re.search(rf"(?<!\w){re.escape(text)}(?!\w)", sentence)
-    before, _, after = (sentence[: found.start()], text, sentence[found.end() :]) if found else sentence.partition(text)
+    before, text, after = map(one_line, (quote.before, record["answer"], quote.after))
     if sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb":
         head, marked = f"\x1b[1m{text}\x1b[0m", f"\x1b[1;32m{text}\x1b[0m"
     else:

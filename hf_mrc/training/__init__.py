@@ -7,6 +7,7 @@ from hf_mrc.training.data.preparation import prepare_data
 from hf_mrc.training.model import load_model
 from hf_mrc.training.muon import Muon
 from hf_mrc.training.process import tune_process
+from hf_mrc.training.run import run_training
 from hf_mrc.training.trainer import QuestionAnsweringTrainer
 
 __all__ = [
@@ -20,5 +21,6 @@ __all__ = [
     "load_model",
     "parse_arguments",
     "prepare_data",
+    "run_training",
     "tune_process",
 ]

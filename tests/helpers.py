@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 import torch
 import transformers
-from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors, trainers
+from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
 
 import hf_mrc
 from hf_mrc.fusionnet.configuration_fusionnet import FUSIONS, SCORE_FUNCTIONS
@@ -133,6 +133,7 @@ def tiny_transformer(kind):
         names = {"cls_token": "<s>", "pad_token": "<pad>", "sep_token": "</s>"}
         backend = Tokenizer(models.BPE())
         backend.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+        backend.decoder = decoders.ByteLevel()
         alphabet = pre_tokenizers.ByteLevel.alphabet()
         trainer = trainers.BpeTrainer(
             vocab_size=290, special_tokens=list(names.values()), initial_alphabet=alphabet, show_progress=False
@@ -173,6 +174,16 @@ def run_qa(*flags, **named):
 def run_qa_flags(**named):
     named = {"report_to": "none", "use_cpu": True, "disable_tqdm": True} | named
     return [text for name, value in named.items() if value is not None for text in (f"--{name}", str(value))]
+
+
+def prepared(files, tmp_path, data=None, parts=None, **recipe):
+    """The data of a run on one file or several, and the tokenizer."""
+    from hf_mrc.training import DataArguments, ModelArguments, RecipeArguments, prepare_data
+
+    args = RecipeArguments(output_dir=str(tmp_path), do_train=True, use_cpu=True, report_to="none", **recipe)
+    model, tokenizer = parts or tiny_reader("qanet")
+    data_args = DataArguments(train_file=files if isinstance(files, list) else str(files), **data or {})
+    return prepare_data(model, tokenizer, ModelArguments(), data_args, args), tokenizer
 
 
 def read_json(path):

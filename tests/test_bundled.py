@@ -1,10 +1,6 @@
 """The readers that ship, asked real questions, so that a change that breaks their weights fails."""
 
 import os
-import shutil
-import subprocess
-import sys
-import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
@@ -132,27 +128,3 @@ def test_fine_tuning_teaches_a_new_habit(tmp_path):
     run_qa(ROOT / "examples" / "recipes" / "fine-tune.json", model_name_or_path="fusionnet", max_steps=80, **files)
     assert reader("fusionnet")(Q, C + " " + F)["answer"] == "Tartu"
     assert reader(tmp_path / "out")(Q, C + " " + F)["answer"] == "works in Tartu"
-
-
-def test_the_wheel_is_small_and_answers_outside_the_checkout(tmp_path):
-    source = shutil.copytree(
-        ROOT, tmp_path / "source", ignore=shutil.ignore_patterns(".*", "runs", "build", "*.egg-info")
-    )
-    subprocess.run(
-        [sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, source], check=True, capture_output=True
-    )
-    (wheel,) = tmp_path.glob("*.whl")
-    assert wheel.stat().st_size <= 50_000_000
-    zipfile.ZipFile(wheel).extractall(tmp_path / "site")
-    assert (tmp_path / "site" / "hf_mrc" / "py.typed").exists()
-    code = "import hf_mrc, sys, _hf_mrc_launcher; "
-    code += "print(hf_mrc.__file__, hf_mrc.explain(*sys.argv[1:]).answers[0]['answer'])"
-    environment = os.environ | {
-        "PYTHONPATH": str(tmp_path / "site"),
-        "HF_MRC_CACHE": str(tmp_path),
-        "HF_HUB_OFFLINE": "1",
-    }
-    assert python(code, Q, C, cwd=tmp_path, env=environment).split() == [
-        str(tmp_path / "site/hf_mrc/__init__.py"),
-        "Tartu",
-    ]

@@ -85,7 +85,9 @@ def test_samples_frames_and_a_last_batch_of_one_row():
 def test_models_that_count_positions_from_after_the_padding_are_read_at_full_length(kind):
     sizes = {"hidden_size": 24, "num_hidden_layers": 1, "num_attention_heads": 1, "intermediate_size": 8}
     sizes |= {"luke": {"entity_vocab_size": 4}, "xmod": {"default_language": "en_XX"}}.get(kind, {})
-    config = transformers.AutoConfig.for_model(kind, vocab_size=290, pad_token_id=1, max_position_embeddings=66, **sizes)
+    config = transformers.AutoConfig.for_model(
+        kind, vocab_size=290, pad_token_id=1, max_position_embeddings=66, **sizes
+    )
     model = transformers.AutoModelForQuestionAnswering.from_config(config)
     with pytest.warns(UserWarning, match="at most 64"):
         assert QuestionAnsweringPipeline(model, tiny_transformer("roberta")[1])(Q, F * 20, max_seq_len=66)["answer"]

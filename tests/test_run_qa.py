@@ -16,6 +16,7 @@ from helpers import (
     C,
     F,
     Q,
+    every_architecture,
     read_json,
     run_qa,
     run_qa_flags,
@@ -88,6 +89,17 @@ def test_a_recipe_learns_and_writes_the_usual_files(job, toy_file, tmp_path):
     assert "| hidden_size | 16 | 128 |" in card.text
     assert "toy.jsonl" in card.text
     assert str(toy_file.parent) not in str(card)
+
+
+@every_architecture
+def test_bf16_follows_the_run_in_full_precision_and_saves_float32(architecture, job, tiny_folders, tmp_path):
+    job |= {"model_name_or_path": tiny_folders[architecture], "optimizer": "muon", "max_steps": 6}
+    losses = []
+    for bf16 in (False, True):
+        run_qa(**job | {"output_dir": tmp_path / str(bf16)}, bf16=bf16, learning_rate=0.005)
+        losses.append(read_json(tmp_path / str(bf16) / "train_results.json")["train_loss"])
+    assert 0 < abs(losses[1] - losses[0]) < 0.03 * losses[0]
+    assert torch.bfloat16 not in {each.dtype for each in weights(tmp_path / "True").values()}
 
 
 def test_a_transformer_trains_from_a_data_set_with_the_stock_flags(job, tmp_path):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 import transformers
-from helpers import ROOT, C, F, Q, every_architecture, save, tiny_reader, tiny_transformer, toy_rows
+from helpers import ROOT, C, F, Q, every_architecture, prepared, save, tiny_reader, tiny_transformer, toy_rows
 from hypothesis import given
 from hypothesis import strategies as st
 from torch.testing import assert_close
@@ -15,28 +15,17 @@ from torch.testing import assert_close
 import hf_mrc
 from hf_mrc.answering.cutters import cutter_for
 from hf_mrc.training import (
-    DataArguments,
-    ModelArguments,
     MovingAverageCallback,
     Muon,
     QuestionAnsweringTrainer,
     RecipeArguments,
     parse_arguments,
-    prepare_data,
 )
 from hf_mrc.training.data import augmentation
 from hf_mrc.training.distillation import distillation_loss, teacher_inputs
 from hf_mrc.training.muon import orthogonalize
 from hf_mrc.training.teacher import Teacher
 from hf_mrc.training.teacher_logits import POINT
-
-
-def prepared(file, tmp_path, data=None, parts=None, **recipe):
-    args = RecipeArguments(output_dir=str(tmp_path), do_train=True, use_cpu=True, report_to="none", **recipe)
-    model, tokenizer = parts or tiny_reader("qanet")
-    return prepare_data(
-        model, tokenizer, ModelArguments(), DataArguments(train_file=str(file), **data or {}), args
-    ), tokenizer
 
 
 def labelled_text(tokenizer, row):
@@ -69,8 +58,7 @@ def test_a_window_is_labelled_with_the_answer_or_with_none(kind, toy_file, tmp_p
     data, tokenizer = prepared(toy_file, tmp_path, {"max_seq_length": 20 if kind == "reader" else 48}, parts)
     said = [labelled_text(tokenizer, row).replace(" ##", "").replace(" ", "").lower() for row in data.train]
     expected = {row["answers"]["text"][0].lower() for row in toy_rows()}
-    if kind != "roberta":  # its tiny tokenizer has no decoder
-        assert set(said) == expected | {"[cls]"}
+    assert set(said) == expected | {tokenizer.cls_token.lower()}
     assert 48 <= sum(row["start_positions"] > 0 for row in data.train) < len(data.train)
 
 
@@ -234,6 +222,25 @@ class TestOptimisation:
             )
             seen.append(model.weight.item())
         assert seen == pytest.approx([0, 9 / 11, 1, 0.2 * 9 / 11 + 0.8 * 2])
+
+    @pytest.mark.parametrize(
+        ("name", "expected"),
+        [
+            ("rnet-paper", lambda weights: torch.optim.Adadelta(weights, lr=1.0, rho=0.95, eps=1e-6)),
+            ("fusionnet-paper", lambda weights: torch.optim.Adamax(weights, lr=0.002)),
+            ("qanet-paper", lambda weights: torch.optim.Adam(weights, 0.001, (0.8, 0.999), 1e-7, weight_decay=3e-7)),
+        ],
+    )
+    def test_a_papers_recipe_steps_as_its_optimiser_does(self, name, expected, tmp_path):
+        args = parse_arguments([name, "--output_dir", str(tmp_path), "--report_to", "none"])[2]
+        (ours, tokenizer), (theirs, _) = tiny_reader("qanet"), tiny_reader("qanet")
+        optimizers = QuestionAnsweringTrainer(ours, args).create_optimizer(), expected(theirs.parameters())
+        for model, optimizer in [*zip((ours, theirs), optimizers, strict=True)] * 3:
+            labels = dict.fromkeys(["start_positions", "end_positions"], torch.tensor([9]))
+            model(**tokenizer(Q, C, return_tensors="pt"), **labels).loss.backward()
+            optimizer.step()
+        assert_close(ours.state_dict(), theirs.state_dict(), atol=0, rtol=0)
+        assert not torch.equal(ours.start.weight, tiny_reader("qanet")[0].start.weight)
 
     @pytest.mark.integration
     def test_warm_up_hold_and_decay(self, tmp_path):

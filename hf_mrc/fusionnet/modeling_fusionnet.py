@@ -229,9 +229,9 @@ class FusionNetOutput(nn.Module):
 
     def forward(self, u: Tensor, mask: Tensor, question: Tensor, question_mask: Tensor) -> tuple[Tensor, Tensor]:
         q = pool(masked_softmax(self.w(self.dropout(question))[..., 0], question_mask), question)
-        start = bilinear(self.dropout(q), self.Ws, self.dropout(u))
+        start = bilinear(self.dropout(u), self.Ws, self.dropout(q))
         state = self.cell(self.dropout(pool(masked_softmax(start, mask), u)), q)
-        return start, bilinear(self.dropout(state), self.We, self.dropout(u))
+        return start, bilinear(self.dropout(u), self.We, self.dropout(state))
 
 
 class FusionNetForQuestionAnswering(ReaderForQuestionAnswering):

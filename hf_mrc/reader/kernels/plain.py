@@ -22,7 +22,7 @@ def matrix_of(linear: nn.Module, like: Tensor) -> Tensor:
     return linear(torch.eye(like.size(-1), dtype=like.dtype, device=like.device)).t()
 
 
-def bilinear(query: Tensor, W: nn.Module, states: Tensor) -> Tensor:
+def bilinear(states: Tensor, W: nn.Module, query: Tensor) -> Tensor:
     """`query . W(state)` for each of [B, n, width] states. Mapping the query instead saves a product for each word."""
     if isinstance(W, nn.Linear) and is_plain(W):
         return (states @ (query @ W.weight)[..., None])[..., 0]

@@ -104,6 +104,7 @@ class _Preparer:
     recipe: RecipeArguments
     cutter: WindowCutter
     fingerprint: list[tuple[str, float]] = field(default_factory=list)
+    file_names: list[str] = field(default_factory=list)
     held_out: str = ""
 
     @property
@@ -119,11 +120,8 @@ class _Preparer:
 
     def names(self) -> dict[str, str]:
         args, start = self.args, self.model_args.model_name_or_path
-        files = [
-            public_name(path) + (f" (weight {weight:g})" if weight != 1 else "") for path, weight in args.train_files
-        ]
         names = {
-            "Data": ", ".join(files) or public_name(args.dataset_name or ""),
+            "Data": ", ".join(self.file_names) or public_name(args.dataset_name or ""),
             "Evaluation": self.held_out or public_name(args.validation_file or args.dataset_name or ""),
             "Started from": public_name(start or ""),
         }
@@ -151,6 +149,8 @@ class _Preparer:
             examples, content = self.read("train", path, "distil" if self.recipe.teacher else "train")
             sources.append(_Source(examples, weight))
             self.fingerprint.append((content, weight))
+            if path:
+                self.file_names.append(_file_name(path, weight, examples))
         return sources
 
     def hold_out(self, sources: list[_Source]) -> tuple[list[_Source], Table]:
@@ -224,6 +224,13 @@ def _writing_to(cache: Path) -> Iterator[None]:
         raise OSError(
             f"The cache {cache} cannot be written ({os.strerror(error.errno)}). Choose another place with --cache_dir."
         ) from None
+
+
+def _file_name(path: str, weight: float, examples: Table) -> str:
+    notes = ["model-labelled"] if examples.rows[0]["model_labelled"] else []
+    if weight != 1:
+        notes.append(f"weight {weight:g}")
+    return public_name(path) + (f" ({', '.join(notes)})" if notes else "")
 
 
 def _column(examples: Table, name: str) -> list[Any]:

@@ -1,8 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
-OLD_VENV ?= .venv-4.57
+OLD_VENV ?= .venv-lowest
 
-.PHONY: demo test lint test-4.57
+.PHONY: demo test lint test-lowest test-4.57
 
 demo: $(VENV)/installed
 	$(VENV)/bin/hf-mrc answer --question "Who designed the tower?" \
@@ -16,7 +16,7 @@ lint: $(VENV)/installed
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports --no-cache
 
-test-4.57: $(OLD_VENV)/installed
+test-lowest test-4.57: $(OLD_VENV)/installed
 	$(OLD_VENV)/bin/pytest -q -n 2 -m integration --ignore tests/test_transformers_common.py
 
 $(VENV)/installed: pyproject.toml constraints.txt
@@ -24,7 +24,9 @@ $(VENV)/installed: pyproject.toml constraints.txt
 	$(VENV)/bin/pip install -q -c constraints.txt -e ".[dev]"
 	touch $@
 
+# Each dependency at its lower bound, but for PyTorch, which constraints.txt pins.
 $(OLD_VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(OLD_VENV)
-	$(OLD_VENV)/bin/pip install -q -c constraints.txt -e ".[test]" transformers==4.57.6
+	sed -nE '/"torch>=/d; s/^  "([a-z0-9-]+)>=([0-9.]+).*/\1==\2/p' pyproject.toml > $(OLD_VENV)/lowest.txt
+	$(OLD_VENV)/bin/pip install -q -c constraints.txt -c $(OLD_VENV)/lowest.txt -e ".[test]"
 	touch $@

@@ -8,16 +8,13 @@ from __future__ import annotations
 import argparse
 import time
 
-import torch
 from common import in_fresh_process, peak_megabytes, print_machine, print_table, read_examples
 
 import hf_mrc
-from hf_mrc.hub.loading import load_checkpoint
 
 
 def measure(model: str, context: str) -> tuple[float, float]:
-    torch.set_num_threads(1)
-    reader = hf_mrc.QuestionAnsweringPipeline(*load_checkpoint(model), device="cpu")
+    reader = hf_mrc.pipeline(model, num_threads=1)
     reader("Who ran?", "Tom ran.")
     started = time.perf_counter()
     reader("Which team won Super Bowl 50?", context)

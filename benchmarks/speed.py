@@ -1,141 +1,109 @@
-"""Latency, throughput, memory, size, load time and F1 of each reader and DistilBERT, in PyTorch, ONNX and int8.
+"""Latency, throughput, memory, load time and F1 of each reader and of two transformers, in PyTorch, ONNX and int8.
 
     python benchmarks/speed.py dev-v1.1.json --plot docs/images/speed.png
 
-Exports and whole-set answers are kept in --work, so a second run only times. Answering all of SQuAD's dev set with
-the three forms of DistilBERT takes about 100 minutes of one core. Run nothing else meanwhile.
+Whole-set answers are kept in --work, so a second run only times. Finding them takes about 90 minutes of one core.
+Run nothing else while it times.
 """
 
 from __future__ import annotations
 
 import argparse
-import hashlib
-import json
 import os
 import time
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from common import (
     DISTILBERT,
+    MINILM,
     NAMES,
     READERS,
+    Pairs,
+    f1,
     in_fresh_process,
+    in_turns,
     pairs,
     peak_megabytes,
     print_machine,
     print_table,
     read_examples,
 )
+from remembered import remembered_answers
 
 import hf_mrc
-from hf_mrc.data.scoring import score
-from hf_mrc.storage import write_text
+from hf_mrc.hub.engines import BACKENDS, Backend
 
-FORMS = ("PyTorch", "ONNX", "int8")
-Pairs = list[tuple[str, str]]
+FORMS = {"torch": "PyTorch", "onnx": "ONNX", "int8": "int8"}
+MARKERS = {"torch": "o", "onnx": "s", "int8": "^"}
 
 
-@dataclass(frozen=True)
-class Peer:
+class Peer(NamedTuple):
     model: str
-    form: str
-    folder: Path
+    backend: Backend
 
-    def load(self, threads: int) -> Any:
-        if self.form != "PyTorch":
-            return hf_mrc.OnnxReader(self.folder, num_threads=threads)
-        import torch
+    def load(self, threads: int = 1) -> Any:
+        if self.model != MINILM:
+            return hf_mrc.pipeline(self.model, backend=self.backend, num_threads=threads)
+        import transformers
 
-        from hf_mrc.hub.loading import load_checkpoint
-
-        torch.set_num_threads(threads)
-        source = self.model if self.model in READERS else self.folder  # a bundled reader's load includes unpacking
-        return hf_mrc.QuestionAnsweringPipeline(*load_checkpoint(source), device="cpu")
-
-    @property
-    def megabytes(self) -> float:
-        return sum(file.stat().st_size for file in self.folder.glob("*.*")) / 1e6
+        transformers.set_seed(0)
+        model = transformers.AutoModelForQuestionAnswering.from_pretrained(MINILM, num_labels=2)
+        return hf_mrc.pipeline(model, backend=self.backend, num_threads=threads)
 
 
-def make_peers(model: str, work: Path) -> list[Peer]:
-    from hf_mrc.exporting.export import export
-    from hf_mrc.hub.loading import load_checkpoint
-
-    network, tokenizer = load_checkpoint(model)
-    weights = hashlib.sha256(b"".join(each.detach().numpy().tobytes() for each in network.parameters()))
-    peers = [Peer(model, form, work / f"{Path(model).name}-{weights.hexdigest()[:8]}-{form}") for form in FORMS]
-    for peer in (peer for peer in peers if not peer.folder.exists()):
-        if peer.form == "PyTorch":
-            network.save_pretrained(peer.folder)
-            tokenizer.save_pretrained(peer.folder)
-        else:
-            export(network, tokenizer, peer.folder, int8=peer.form == "int8")
-    return peers
+PEERS = [Peer(model, backend) for model in READERS for backend in BACKENDS]
+PEERS += [Peer(model, backend) for model in (MINILM, DISTILBERT) for backend in BACKENDS if backend != "onnx"]
 
 
-def all_answers(peer: Peer, questions: Pairs) -> list[str]:
-    """One question at a time, as latency is measured. Int8's rounding depends a little on batch neighbours."""
-    digest = hashlib.sha256(json.dumps(questions).encode()).hexdigest()[:8]
-    path = peer.folder.with_name(f"{peer.folder.name}-{digest}.json")
-    if not path.exists():
-        write_text(path, json.dumps([found["answer"] for found in peer.load(1)(questions)]))
-    return list(json.loads(path.read_bytes()))
+def latencies(readers: list[Any], questions: Pairs) -> tuple[Any, Any]:
+    """Milliseconds for [readers, questions], in all and in the network."""
+    in_network = np.zeros((len(readers), len(questions)))
 
+    def contestant(row: int) -> Any:
+        run, spent = readers[row].engine.run, []
 
-def latencies(peers: list[Peer], questions: Pairs) -> tuple[Any, Any]:
-    """Milliseconds for [peers, questions], in all and in the network. Peers take turns, 25 questions at a time."""
-    readers, inside = [peer.load(1) for peer in peers], [0.0]
-
-    def timed(run: Any) -> Any:
-        def run_timed(inputs: Any) -> Any:
+        def timed_run(inputs: Any) -> Any:
             started = time.perf_counter()
             outputs = run(inputs)
-            inside[0] += time.perf_counter() - started
+            spent.append(time.perf_counter() - started)
             return outputs
 
-        return run_timed
+        def answer(item: int) -> None:
+            spent.clear()
+            readers[row](*questions[item])
+            in_network[row, item] = in_network[row, item] or 1000 * sum(spent)
 
-    for reader in readers:
-        vars(reader.engine)["run"] = timed(reader.engine.run)
-        reader(questions[-3:])
-    times = np.zeros((2, len(peers), len(questions)))
-    for first in range(0, len(questions), 25):
-        for row, reader in enumerate(readers):
-            for column, (question, context) in enumerate(questions[first : first + 25], first):
-                inside[0], started = 0.0, time.perf_counter()
-                reader(question=question, context=context)
-                times[:, row, column] = time.perf_counter() - started, inside[0]
-    return 1000 * times[0], 1000 * times[1]
+        readers[row](*questions[0])  # the first call is slow
+        vars(readers[row].engine)["run"] = timed_run
+        return answer
+
+    return in_turns([contestant(row) for row in range(len(readers))], len(questions)), in_network
 
 
-def alone(peer: Peer, questions: Pairs) -> tuple[float, float, float]:
-    """Seconds to load once the imports are done, peak megabytes, and questions a second in batches on all cores."""
-    __import__("hf_mrc.hub.loading" if peer.form == "PyTorch" else "onnxruntime")
-    if peer.form == "PyTorch":
-        __import__("hf_mrc.pipelines.question_answering")
+def alone(peer: Peer, questions: Pairs) -> list[str]:
+    """Questions a second in batches on all cores, peak megabytes, and seconds to load, imports included."""
     started = time.perf_counter()
     reader = peer.load(os.cpu_count() or 1)
     load_time = time.perf_counter() - started
-    reader(questions[:50])
+    reader(questions[:50], batch_size=1)
     memory, started = peak_megabytes(), time.perf_counter()
-    reader(questions, batch_size=16)
-    return load_time, memory, len(questions) / (time.perf_counter() - started)
+    reader(questions)
+    return [f"{len(questions) / (time.perf_counter() - started):.0f}", f"{memory:.0f}", f"{load_time:.1f}"]
 
 
-def plot(peers: list[Peer], medians: Any, f1: list[float], path: str) -> None:
+def plot(medians: dict[Peer, float], scores: dict[Peer, float], path: str) -> None:
     import matplotlib.pyplot as plt
 
     figure, axes = plt.subplots(figsize=(7, 3.8), layout="constrained")
-    for first in range(0, len(peers), len(FORMS)):
-        part, colour = slice(first, first + len(FORMS)), f"C{first // len(FORMS)}"
-        axes.plot(medians[part], f1[part], color=colour, linewidth=1, label=NAMES[peers[first].model])
-        for x, y, marker in zip(medians[part], f1[part], "os^", strict=True):
-            axes.plot(x, y, marker, color=colour)
-    for form, marker in zip(FORMS, "os^", strict=True):
-        axes.plot([], [], marker, color="grey", label=form)
+    for number, model in enumerate((*READERS, DISTILBERT)):
+        forms, colour = [peer for peer in scores if peer.model == model], f"C{number}"
+        axes.plot([medians[p] for p in forms], [scores[p] for p in forms], color=colour, lw=1, label=NAMES[model])
+        for peer in forms:
+            axes.plot(medians[peer], scores[peer], MARKERS[peer.backend], color=colour)
+    for backend, marker in MARKERS.items():
+        axes.plot([], [], marker, color="grey", label=FORMS[backend])
     axes.set(xscale="log", xlabel="Median milliseconds a question, one thread", ylabel="F1 on SQuAD 1.1 dev")
     axes.set_xticks(ticks := [3, 10, 30, 100, 300], map(str, ticks))
     axes.grid(alpha=0.3)
@@ -147,39 +115,37 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("dev", help="SQuAD's dev-v1.1.json")
     parser.add_argument("--questions", type=int, default=300, help="how many to time")
-    parser.add_argument("--work", type=Path, default=Path("runs/speed"))
+    parser.add_argument("--work", type=Path, default=Path("runs/answers"))
     parser.add_argument("--no-f1", action="store_true", help="skip answering the whole file")
     parser.add_argument("--plot", metavar="PNG")
     args = parser.parse_args()
 
     examples, timed = read_examples(args.dev), pairs(read_examples(args.dev, args.questions))
-    peers = [peer for model in (*READERS, DISTILBERT) for peer in make_peers(model, args.work)]
-    references = {example.id: example.answers for example in examples}
-    answers = [] if args.no_f1 else [all_answers(peer, pairs(examples)) for peer in peers]
-    f1 = [score(dict(zip(references, each, strict=True)), references)["f1"] for each in answers]
-    total, network = latencies(peers, timed)
-    medians = np.median(total, axis=1)
-    os.environ["HF_MRC_SKIP_REGISTRATION"] = "1"  # so that an export's memory holds no PyTorch
+    scored = [peer for peer in PEERS if peer.model != MINILM and not args.no_f1]
+    answers = {peer: np.array(remembered_answers(peer, peer.load, pairs(examples), args.work)) for peer in scored}
+    scores = {peer: f1(answers[peer], examples) for peer in scored}
+    total, network = latencies([peer.load() for peer in PEERS], timed)
+    medians = dict(zip(PEERS, np.median(total, axis=1), strict=True))
+    os.environ["HF_MRC_SKIP_REGISTRATION"] = "1"  # so that a bundled reader's export loads without PyTorch
 
     def row(place: int, peer: Peer) -> list[str]:
-        load_time, memory, throughput = in_fresh_process(alone, peer, timed)
-        original = place - place % len(FORMS)
-        same = np.mean(np.array(answers[place]) == np.array(answers[original])) if answers else 0
-        cells = [NAMES[peer.model], peer.form, *([f"{f1[place]:.2f}", f"{same:.2%}"] if answers else ["", ""])]
+        cells = [NAMES[peer.model], FORMS[peer.backend], "", ""]
+        if peer in scores:
+            cells[2:] = f"{scores[peer]:.2f}", f"{np.mean(answers[peer] == answers[Peer(peer.model, 'torch')]):.2%}"
+        cells += [f"{medians[peer]:.1f}", f"{np.percentile(total[place], 95):.1f}"]
         cells += [
-            f"{medians[place]:.1f}",
-            f"{np.percentile(total[place], 95):.1f}",
-            f"{medians[-3] / medians[place]:.1f}",
+            f"{medians[other] / medians[peer]:.1f}" for other in (Peer(DISTILBERT, "torch"), Peer(MINILM, "int8"))
         ]
-        cells += [f"{1 - network[place].sum() / total[place].sum():.0%}", f"{throughput:.0f}", f"{memory:.0f}"]
-        return [*cells, f"{peer.megabytes:.0f}", f"{load_time:.2f}"]
+        return [*cells, f"{1 - network[place].sum() / total[place].sum():.0%}", *in_fresh_process(alone, peer, timed)]
 
     print_machine()
-    header = ["Model", "Form", "F1", "Same answer as PyTorch", "Median ms", "95th percentile ms", "Speed-up"]
-    header += ["Outside the network", "Questions a second, batched", "Peak MB", "Disk MB", "Load s"]
-    print_table(header, (row(*item) for item in enumerate(peers)))
-    if args.plot and f1:
-        plot(peers, medians, f1, args.plot)
+    header = ["Model", "Form", "F1", "Same answer as PyTorch", "Median ms", "95th percentile ms"]
+    header += ["Speed, PyTorch DistilBERT = 1", "Speed, int8 MiniLM = 1", "Outside the network"]
+    print_table(
+        [*header, "Questions a second, batched", "Peak MB", "Load s"], (row(*item) for item in enumerate(PEERS))
+    )
+    if args.plot and scores:
+        plot(medians, scores, args.plot)
 
 
 if __name__ == "__main__":

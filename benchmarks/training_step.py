@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from common import NAMES, READERS, in_fresh_process, peak_megabytes, print_machine, print_table, read_examples
+from common import ARCHITECTURES, NAMES, in_fresh_process, peak_megabytes, print_machine, print_table, read_examples
 from torch.utils.flop_counter import FlopCounterMode
 
 import hf_mrc
@@ -91,12 +91,12 @@ def main() -> None:
     real = [(example.question, example.context) for example in read_examples(args.train, 2048)]
     words = split_words(" ".join(context for _, context in real))
     long = [(real[row][0], " ".join(words[400 * row : 400 * (row + 1)])) for row in range(BATCH)]
-    full = {name: json.loads((RECIPES / f"{name}-full.json").read_bytes())["reader_config"] for name in READERS}
-    cases = [(name, "full recipe's", full[name], "SQuAD", real) for name in READERS]
+    full = {name: json.loads((RECIPES / f"{name}-full.json").read_bytes())["reader_config"] for name in ARCHITECTURES}
+    cases = [(name, "full recipe's", full[name], "SQuAD", real) for name in ARCHITECTURES]
     cases += [
         (name, "paper's", {}, label, pairs)
         for label, pairs in (("SQuAD", real), ("400 words", long))
-        for name in READERS
+        for name in ARCHITECTURES
     ]
     print_machine()
     print_table(

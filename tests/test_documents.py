@@ -102,6 +102,22 @@ def test_a_word_file_and_its_table(ask, tmp_path):
     assert ask("What is the price of a key replacement?", documents)["answer"] == "£25"
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        'Item,Price\n"Permit, ""A""",£85\nKey,£25',
+        'Fees;\r\n;\r\nItem;Price\r\n"Permit, ""A""";£85\r\n;\r\nKey;£25\r\n',
+        'Item\tPrice\t\rPermit, "A"\t£85\t\rKey\t£25\t\r',
+        '"Item", "Price"\n"Permit, ""A""", "£85"\n\n"Key", "£25"\n',
+    ],
+)
+def test_a_csv_file_is_read_row_by_row(ask, source):
+    documents = hf_mrc.Documents({"fees.csv": source})
+    assert texts(documents)[0].endswith('Item: Permit, "A",\tPrice: £85.\n\nItem: Key,\tPrice: £25.')
+    found = ask("What is the price of a key?", documents)
+    assert source[found["start"] : found["end"]] == "£25"
+
+
 def test_markup_is_left_out():
     markdown = (
         "---\ntitle: Tool\n---\n[![Build](https://example.com/b.svg)](https://example.com)\n\n### Use\n\n"
@@ -119,10 +135,11 @@ def test_markup_is_left_out():
 
 @given(
     st.lists(
-        st.sampled_from([*"\n\n \t|#*-`[]()<>&\r", "Tom", "ran.", "<p>", "<td>", "<table>", "&amp;", "北"]), max_size=40
+        st.sampled_from([*'\n\n \t|#*-`[]()<>&\r,"', "Tom", "ran.", "<p>", "<td>", "<table>", "&amp;", "北"]),
+        max_size=40,
     )
 )
-@pytest.mark.parametrize("name", ["a.txt", "a.md", "a.html"])
+@pytest.mark.parametrize("name", ["a.txt", "a.md", "a.html", "a.csv"])
 def test_every_word_of_a_passage_leads_back_to_the_source(name, parts):
     source = "Mira\n\n" + "".join(parts)
     for passage in hf_mrc.Documents({name: source})._passages:
@@ -137,6 +154,11 @@ def test_headings_and_names_count_in_the_search(ask):
     assert ask("When did the south hall open?", hf_mrc.Documents(halls), passages=1)["answer"] == "1955"
     book = "".join(f"# {name[:-4]}\n\n{F * 20}\n\n{text}\n\n" for name, text in halls.items())
     assert ask("When did the east hall open?", hf_mrc.Documents({"halls.md": book}))["answer"] == "1987"
+
+
+def test_the_search_ignores_question_words_and_prefers_words_that_stand_together():
+    documents = hf_mrc.Documents({"a": "What is it? What?", "b": "New maps of York.", "c": "Maps of New York."})
+    assert [passage.source for passage, _ in documents._search("What is New York?", 3)][:2] == ["c", "b"]
 
 
 def test_chinese_is_searched_and_the_english_reader_says_that_it_cannot_read_it(ask):

@@ -12,6 +12,7 @@ from typing import IO
 
 from hf_mrc import limits
 from hf_mrc.documents.blocks import Content
+from hf_mrc.documents.delimited import read_delimited
 from hf_mrc.documents.html import read_html
 from hf_mrc.documents.plain import read_plain
 from hf_mrc.text.files import as_text, open_bytes, read_stream, starts_with, zip_members
@@ -73,8 +74,10 @@ def read_bytes(raw: IO[bytes], name: str, encoding: str | None = None) -> Conten
 
 
 def read_string(text: str, name: str) -> Content:
-    """The name's extension says whether this is HTML or Markdown. Without one, the text does."""
+    """The name's extension says whether this is HTML, Markdown or a table. Without one, the text does."""
     suffix = _suffix(name)
+    if suffix in (".csv", ".tsv"):
+        return read_delimited(text)
     if suffix in _HTML or (suffix not in _MARKDOWN and _HTML_START.match(text)):
         return read_html(text)
     if suffix in _MARKDOWN or (not suffix and _MARKDOWN_SIGN.search(text)):

@@ -1,6 +1,6 @@
 """Our pipeline against the stock one of Transformers 4.57, which runs in an environment of its own. They take turns.
 
-python benchmarks/old_pipeline.py dev-v1.1.json .venv-4.57/bin/python
+python benchmarks/old_pipeline.py dev-v1.1.json .venv-lowest/bin/python
 """
 
 from __future__ import annotations

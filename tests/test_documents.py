@@ -17,6 +17,8 @@ import hf_mrc
 from hf_mrc import limits
 from hf_mrc.cli.main import main
 
+pytestmark = pytest.mark.integration
+
 RULES = (
     "The tenant must keep the garden tidy and may not keep dogs or cats without the written consent of the landlord. "
 )

@@ -15,6 +15,7 @@ from hf_mrc.data.examples import ExampleReader
 from hf_mrc.data.locating import locate
 from hf_mrc.text.sentences import sentences
 
+pytestmark = pytest.mark.integration
 AWKWARD = '"Zoë" said: café, crème; déjà vu.\nShe left in 1857.'
 ROWS = [("a", Q, C, "Tartu", 14), ("b", "When did she leave?", AWKWARD, "1857", 46)]
 HEADER = ("id", "question", "context", "answer", "answer_start")

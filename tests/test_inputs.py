@@ -9,16 +9,23 @@ import string
 import datasets
 import pandas
 import pytest
+import transformers
 from helpers import ROOT, C, Q, read_json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import hf_mrc
 from hf_mrc.cli.main import main
 from hf_mrc.data.columns import ColumnNames
 from hf_mrc.data.examples import ExampleReader
 
+pytestmark = pytest.mark.integration
 INPUTS = ROOT / "tests" / "fixtures" / "inputs"
 EXPECTED = read_json(INPUTS / "expected.json")
+where_the_task_is_ours = pytest.mark.skipif(
+    transformers.QuestionAnsweringPipeline is not hf_mrc.QuestionAnsweringPipeline,
+    reason="these call `transformers.pipeline`, and this Transformers has a pipeline of its own",
+)
 
 
 def read(tmp_path, content, purpose="train", **options):
@@ -36,12 +43,14 @@ def test_a_file_gives_its_questions(name):
         assert example.start == row.get("start", example.start)
 
 
+@where_the_task_is_ours
 @pytest.mark.parametrize("name", ["call-compiled.py", "call-first-letter.py", "call-frame-row.py"])
 def test_a_call_gives_its_answer(name, capsys):
     runpy.run_path(INPUTS / name)
     assert json.loads(capsys.readouterr().out) == EXPECTED[name]
 
 
+@where_the_task_is_ours
 def test_a_python_tokenizer_gives_a_span_of_the_context():
     found = runpy.run_path(INPUTS / "call-python-tokenizer.py")
     assert found["C"][found["result"]["start"] : found["result"]["end"]] == found["result"]["answer"] != ""

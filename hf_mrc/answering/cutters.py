@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tokenizers import Tokenizer
 from torch import nn
@@ -11,6 +11,9 @@ from torch import nn
 from hf_mrc.text.python_tokenizer import PythonTokenizer
 from hf_mrc.text.tags import Tagger
 from hf_mrc.text.windows import WindowCutter
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 
 def find_head(model: nn.Module) -> Any:
@@ -26,7 +29,7 @@ def find_head(model: nn.Module) -> Any:
     )
 
 
-def cutter_for(model: nn.Module, tokenizer: Any) -> WindowCutter:
+def cutter_for(model: nn.Module, tokenizer: PreTrainedTokenizerBase) -> WindowCutter:
     head = find_head(model)
     config, takes = head.config, inspect.signature(head.forward).parameters
     whole_words = getattr(config, "reads_words", False)
@@ -46,7 +49,7 @@ def cutter_for(model: nn.Module, tokenizer: Any) -> WindowCutter:
     )
 
 
-def _positions(model: Any) -> int:
+def _positions(model: PreTrainedModel) -> int:
     """How many tokens the model has positions for, or 0. RoBERTa and its kin count from after the padding id."""
     positions = getattr(model.config, "max_position_embeddings", None) or 0
     tables = (module for name, module in model.named_modules() if name.endswith("embeddings.position_embeddings"))

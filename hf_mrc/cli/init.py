@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 from collections import Counter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from hf_mrc.cli import common, predict
 
@@ -79,7 +79,7 @@ def run(args: argparse.Namespace) -> None:
     common.note(f"Wrote {args.folder}: {size:,} weights to train, and vectors for {words:,} words.")
 
 
-def _field(text: str) -> tuple[str, Any]:
+def _field(text: str) -> tuple[str, object]:
     name, equals, value = text.partition("=")
     if not equals:
         raise argparse.ArgumentTypeError(f"must look like hidden_size=64, not {text!r}")

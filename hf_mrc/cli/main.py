@@ -7,7 +7,7 @@ import io
 import os
 import sys
 import warnings
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from hf_mrc import __version__
 from hf_mrc.cli import answer, evaluate, explain, export, generate, init, predict, train
@@ -55,5 +55,5 @@ def main(argv: list[str] | None = None) -> int:
     return 0
 
 
-def _show_warning(message: Warning | str, *args: Any, **kwargs: Any) -> None:
+def _show_warning(message: Warning | str, *args: object, **kwargs: object) -> None:
     note(f"warning: {message}")

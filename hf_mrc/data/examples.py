@@ -152,7 +152,7 @@ class ExampleReader:
             model_labelled=bool(plain(fields.get("labelled_by"))),
         )
 
-    def _id(self, given: Any, question: str, context: str) -> str:
+    def _id(self, given: object, question: str, context: str) -> str:
         key = plain(given).strip() or hashlib.sha256(json.dumps([question, context]).encode()).hexdigest()[:16]
         unique = key
         while unique in self._ids:

@@ -8,7 +8,7 @@ import threading
 import unicodedata
 from contextlib import closing
 from itertools import pairwise
-from typing import IO, Any, NamedTuple
+from typing import IO, NamedTuple
 
 import pypdfium2
 
@@ -60,7 +60,7 @@ def read_pdf(raw: IO[bytes], name: str) -> Content:
     return content
 
 
-def _page_text(page: Any) -> str:
+def _page_text(page: pypdfium2.PdfTextPage) -> str:
     text = page.get_text_range(errors="replace")
     lines = [_line(page, found) for found in _LINE.finditer(text)]
     drops = [above.last_bottom - below.bottom for above, below in pairwise(lines)]
@@ -75,13 +75,13 @@ def _page_text(page: Any) -> str:
     return _LIGATURE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), joined)
 
 
-def _line(page: Any, found: re.Match[str]) -> _Line:
+def _line(page: pypdfium2.PdfTextPage, found: re.Match[str]) -> _Line:
     text = found[0].rstrip()
     (bottom, top), (last_bottom, _) = (_extent(page, at) for at in (found.start(), found.start() + len(text) - 1))
     return _Line(text, bottom, top - bottom, last_bottom if _BROKEN_WORD.search(text) else bottom)
 
 
-def _extent(page: Any, offset: int) -> tuple[float, float]:
+def _extent(page: pypdfium2.PdfTextPage, offset: int) -> tuple[float, float]:
     """The bottom and the top of the font at this character of the page's text."""
     index = pypdfium2.raw.FPDFText_GetCharIndexFromTextIndex(page, offset)
     if index < 0:

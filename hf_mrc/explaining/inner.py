@@ -10,23 +10,25 @@ from torch import Tensor
 
 from hf_mrc.answering.decoding import window_probabilities
 from hf_mrc.answering.pytorch import TorchRun
-from hf_mrc.reader.modeling import Trace
+from hf_mrc.reader.modeling import ReaderForQuestionAnswering, Trace
 from hf_mrc.text.tags import TAG_INPUTS
 from hf_mrc.text.windows import Window, WindowCutter
 
 _STRONGEST = 12  # self-attention weights kept for each word
 
 
-def look_inside(model: Any, cutter: WindowCutter, window: Window, context: str) -> dict[str, Any]:
+def look_inside(
+    model: ReaderForQuestionAnswering, cutter: WindowCutter, window: Window, context: str
+) -> dict[str, Any]:
     """Each context word's characters and probabilities, and every attention map, averaged over its heads."""
     inputs = cutter.pad([cutter.inputs(window, context)])
     start, end = TorchRun(model)(inputs)
     probabilities = window_probabilities(window, start[0], end[0])
     tensors = {name: torch.from_numpy(array).to(model.device) for name, array in inputs.items()}
-    trace = Trace()
+    trace, (pos_tags, ner_tags) = Trace(), map(tensors.get, TAG_INPUTS)
     with torch.inference_mode():
         words = model.reader.group(tensors["input_ids"], tensors["attention_mask"], tensors.get("token_type_ids"))
-        model.reader.read(words, trace, tuple(tensors.get(name) for name in TAG_INPUTS))
+        model.reader.read(words, trace, (pos_tags, ner_tags))
 
     firsts, lasts = (
         np.flatnonzero(marks[0, window.context_positions].cpu()) for marks in (words.begins_word, words.ends_word)

@@ -12,6 +12,7 @@ from string import Template
 import numpy as np
 
 from hf_mrc.answering.calls import check_pair
+from hf_mrc.answering.cutters import find_head
 from hf_mrc.answering.decoding import Answer
 from hf_mrc.answering.onnx_reader import OnnxReader
 from hf_mrc.answering.options import DEFAULT_PASSAGES, Options
@@ -21,6 +22,7 @@ from hf_mrc.hub.bundle import default_reader
 from hf_mrc.hub.engines import ModelSource
 from hf_mrc.hub.loading import model_and_tokenizer
 from hf_mrc.pipelines.question_answering import QuestionAnsweringPipeline
+from hf_mrc.reader.modeling import ReaderForQuestionAnswering
 from hf_mrc.storage import write_text
 from hf_mrc.text.windows import DEFAULT_QUESTION_LEN, Window
 
@@ -59,7 +61,7 @@ def explain(question: str, context: str | Documents, model: ModelSource | None =
         raise ValueError('An export does not show its attention. Give its name, or a pipeline with backend="torch".')
     parts = getattr(model, "model", model or default_reader([context])), getattr(model, "tokenizer", None)
     network, tokenizer = model_and_tokenizer(*parts)
-    if not getattr(network.config, "reads_words", False):
+    if not isinstance(head := find_head(network), ReaderForQuestionAnswering):
         raise ValueError(f"Only R-Net, FusionNet and QANet can be explained, not {network.config.model_type}.")
 
     engine = QuestionAnsweringPipeline(network, tokenizer, device=network.device).engine
@@ -81,7 +83,7 @@ def explain(question: str, context: str | Documents, model: ModelSource | None =
             {**answer, "window": list(windows).index(window.characters)}
             for answer, window in zip(answers, sources, strict=True)
         ],
-        "windows": [look_inside(network, engine.cutter, window, context) for window in windows.values()],
+        "windows": [look_inside(head, engine.cutter, window, context) for window in windows.values()],
     }
     page = Template((_HERE / "page.html").read_text("utf-8")).substitute(
         style=(_HERE / "page.css").read_text("utf-8"),

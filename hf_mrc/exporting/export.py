@@ -7,13 +7,13 @@ import json
 import os
 import warnings
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import onnx
 import torch
 from tokenizers import Tokenizer
 from torch import Tensor, nn
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_mrc.answering.cutters import cutter_for
 from hf_mrc.answering.decoding import window_probabilities
@@ -26,7 +26,7 @@ from hf_mrc.exporting.rows import loop_over_rows
 from hf_mrc.exporting.scanning import fill_in_scans
 from hf_mrc.exporting.simplifying import simplify
 from hf_mrc.storage import new_folder, write_text
-from hf_mrc.text.windows import Window, WindowCutter
+from hf_mrc.text.windows import Batch, Window, WindowCutter
 
 _OPSET = 17
 _OUTPUTS = ["start_logits", "end_logits"]
@@ -56,7 +56,9 @@ class _Logits(nn.Module):
         return output.start_logits, output.end_logits
 
 
-def export(model: Any, tokenizer: Any, folder: str | os.PathLike[str], *, int8: bool = False) -> None:
+def export(
+    model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, folder: str | os.PathLike[str], *, int8: bool = False
+) -> None:
     """Write `model.onnx`, `tokenizer.json` and `export.json` into a new folder, or nothing if the check fails."""
     if not hasattr(tokenizer, "backend_tokenizer"):
         raise ValueError(
@@ -94,13 +96,13 @@ def export(model: Any, tokenizer: Any, folder: str | os.PathLike[str], *, int8: 
         )
 
 
-def _batch(cutter: WindowCutter, pairs: list[tuple[str, str]]) -> tuple[list[Window], dict[str, Any]]:
+def _batch(cutter: WindowCutter, pairs: list[tuple[str, str]]) -> tuple[list[Window], Batch]:
     windows = [next(cutter.cut(*pair)) for pair in pairs]
     inputs = cutter.pad([cutter.inputs(window, context) for window, (_, context) in zip(windows, pairs, strict=True)])
     return windows, {"input_ids": inputs["input_ids"]} | inputs
 
 
-def _trace(model: nn.Module, inputs: dict[str, Any], path: Path) -> onnx.ModelProto:
+def _trace(model: nn.Module, inputs: Batch, path: Path) -> onnx.ModelProto:
     """Traced with one row, the graph is for one row."""
     names, axes = list(inputs), {1: "tokens"} if len(inputs["input_ids"]) == 1 else {0: "batch", 1: "tokens"}
     with warnings.catch_warnings(), torch.no_grad():
@@ -125,7 +127,7 @@ def _save(graph: onnx.ModelProto, path: Path, *, row_by_row: bool) -> None:
     path.write_bytes(graph.SerializeToString())
 
 
-def _check(model: Any, cutter: WindowCutter, path: Path, *, int8: bool) -> None:
+def _check(model: PreTrainedModel, cutter: WindowCutter, path: Path, *, int8: bool) -> None:
     session, gaps = open_session(path), []
     for pairs in _CHECKED:
         windows, inputs = _batch(cutter, pairs)

@@ -22,9 +22,9 @@ from hf_mrc.rnet.modeling_rnet import GatedAttentionRecurrence
 _GATE_ORDER = {"LSTM": [0, 3, 1, 2], "GRU": [1, 0, 2]}
 
 
-def for_export(model: Any) -> nn.Module:
+def for_export(original: nn.Module) -> nn.Module:
     """A copy of the model that, once traced, gives the same logits. A reader's copy reads one row."""
-    model = copy.deepcopy(model).float().cpu().eval()
+    model: Any = copy.deepcopy(original).float().cpu().eval()
     model = find_head(model.merge_and_unload() if hasattr(model, "merge_and_unload") else model)  # PEFT's adapters
     if not isinstance(model, ReaderForQuestionAnswering):
         model.set_attn_implementation("eager")

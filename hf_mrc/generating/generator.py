@@ -6,7 +6,6 @@ import hashlib
 import importlib.util
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
@@ -58,7 +57,7 @@ class Generator:
         )
         return [self._questions(result.hypotheses) for result in results]
 
-    def _questions(self, hypotheses: list[Any]) -> list[str]:
+    def _questions(self, hypotheses: list[list[str]]) -> list[str]:
         finished = (tokens for tokens in hypotheses if len(tokens) < _LONGEST_TOKENS)
         texts = (self.tokenizer.convert_tokens_to_string(tokens).strip() for tokens in finished)
         return list(dict.fromkeys(text for text in texts if len(words(text)) >= _FEWEST_WORDS))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Any, Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
 from hf_mrc.answering.engine import Engine
 from hf_mrc.answering.interface import AnswersQuestions
@@ -13,6 +13,7 @@ from hf_mrc.hub.exports import bundled_export, cached_export
 
 if TYPE_CHECKING:
     from torch import nn
+    from transformers import PreTrainedTokenizerBase
 
     ModelSource = str | os.PathLike[str] | nn.Module | AnswersQuestions
 else:
@@ -36,7 +37,9 @@ def load_engine(model: ModelSource, backend: Backend, num_threads: int | None = 
     return Engine(cutter_for(network, tokenizer), TorchRun(network.eval(), num_threads), network.config)
 
 
-def load_onnx(model: ModelSource, backend: Backend, num_threads: int | None, tokenizer: Any = None) -> OnnxReader:
+def load_onnx(
+    model: ModelSource, backend: Backend, num_threads: int | None, tokenizer: PreTrainedTokenizerBase | None = None
+) -> OnnxReader:
     if isinstance(model, str | os.PathLike) and is_export(model):
         return OnnxReader(model, num_threads)
     if isinstance(model, str) and is_bundled(model) and tokenizer is None:

@@ -6,20 +6,23 @@ import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from hf_mrc.hub.bundle import bundled_files
 from hf_mrc.storage import cache_entry, cache_folder, checksum, temporary_folder
 
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
 _PACKAGE = Path(__file__).parent.parent
 _CODE_OF_GRAPHS = ("exporting", "reader", "fusionnet", "qanet", "rnet")
-_Load = Callable[[], tuple[Any, Any]]
+_Load = Callable[[], tuple["PreTrainedModel", "PreTrainedTokenizerBase"]]
 
 
 def bundled_export(name: str, *, int8: bool) -> Path:
     """Once this is in the cache, it needs neither PyTorch nor Transformers."""
 
-    def load() -> tuple[Any, Any]:
+    def load() -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
         from hf_mrc.hub.loading import load_checkpoint
 
         return load_checkpoint(name)
@@ -27,11 +30,13 @@ def bundled_export(name: str, *, int8: bool) -> Path:
     return _entry(name, [str(checksum(file)).encode() for file in bundled_files(name)], load, int8, None)
 
 
-def cached_export(model: Any, tokenizer: Any, *, int8: bool, cache: Path | None = None) -> Path:
+def cached_export(
+    model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, *, int8: bool, cache: Path | None = None
+) -> Path:
     return _entry(model.config.model_type, _contents(model, tokenizer), lambda: (model, tokenizer), int8, cache)
 
 
-def _contents(model: Any, tokenizer: Any) -> Iterator[bytes]:
+def _contents(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> Iterator[bytes]:
     """All that decides a model's answers."""
     import torch
 

@@ -5,9 +5,16 @@ from __future__ import annotations
 import json
 import os
 from pathlib import Path
-from typing import Any
+from typing import cast
 
-from transformers import CONFIG_MAPPING, AutoConfig, AutoModelForQuestionAnswering, AutoTokenizer
+from transformers import (
+    CONFIG_MAPPING,
+    AutoConfig,
+    AutoModelForQuestionAnswering,
+    AutoTokenizer,
+    PreTrainedModel,
+    PreTrainedTokenizerBase,
+)
 
 from hf_mrc.answering.onnx_reader import is_export
 from hf_mrc.hub.architectures import ARCHITECTURES
@@ -15,24 +22,27 @@ from hf_mrc.hub.bundle import bundled_names, resolve_model
 from hf_mrc.text.layout import NewerFormatError
 
 
-def model_and_tokenizer(model: Any, tokenizer: Any = None) -> tuple[Any, Any]:
+def model_and_tokenizer(
+    model: object, tokenizer: PreTrainedTokenizerBase | None = None
+) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
     """Load whichever is given by name. A loaded model's tokenizer is looked for where the model came from."""
     if isinstance(tokenizer, str | os.PathLike):
         tokenizer = AutoTokenizer.from_pretrained(resolve_model(os.fspath(tokenizer)), trust_remote_code=False)
     if isinstance(model, str | os.PathLike):
-        model, own_tokenizer = load_checkpoint(model)
-        return model, own_tokenizer if tokenizer is None else tokenizer
+        loaded, own_tokenizer = load_checkpoint(model)
+        return loaded, own_tokenizer if tokenizer is None else tokenizer
     if not hasattr(model, "config"):
         raise ValueError(f"A model must be a bundled name, a folder, a Hub id or a loaded model, not {model!r:.60}.")
+    loaded = cast(PreTrainedModel, model)  # or what PEFT or `torch.compile` has put round one
     if tokenizer is not None:
-        return model, tokenizer
+        return loaded, tokenizer
     try:
-        return model, AutoTokenizer.from_pretrained(model.config.name_or_path or None, trust_remote_code=False)
+        return loaded, AutoTokenizer.from_pretrained(loaded.config.name_or_path or None, trust_remote_code=False)
     except Exception as error:  # each kind of tokenizer fails in its own way
         raise ValueError("The model does not say where its tokenizer is. Pass tokenizer=... as well.") from error
 
 
-def load_checkpoint(name: str | os.PathLike[str]) -> tuple[Any, Any]:
+def load_checkpoint(name: str | os.PathLike[str]) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
     """A model that has all its weights, and its tokenizer. No code that comes with a checkpoint is run."""
     source = resolve_model(os.fspath(name))
     local = Path(source).exists()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from hf_mrc.answering.answerer import Answerer
 from hf_mrc.answering.interface import AnswersQuestions
@@ -12,6 +12,8 @@ from hf_mrc.hub.bundle import DEFAULT_READER
 from hf_mrc.hub.engines import BACKENDS, Backend, ModelSource, load_engine, load_onnx, names_an_export
 
 if TYPE_CHECKING:
+    import torch
+    from transformers import PreTrainedTokenizerBase
     from typing_extensions import Unpack
 
 
@@ -21,8 +23,8 @@ def pipeline(
     assistant_model: ModelSource | None = None,
     backend: Backend = "torch",
     num_threads: int | None = None,
-    tokenizer: Any = None,
-    device: Any = None,
+    tokenizer: PreTrainedTokenizerBase | None = None,
+    device: torch.device | str | int | None = None,
     **defaults: Unpack[OptionArguments],
 ) -> AnswersQuestions:
     """A question-answering pipeline, the same on every version of Transformers.
@@ -60,7 +62,12 @@ def pipeline(
     return ask
 
 
-def _in_pytorch(model: ModelSource, tokenizer: Any, device: Any, num_threads: int | None) -> AnswersQuestions:
+def _in_pytorch(
+    model: ModelSource,
+    tokenizer: PreTrainedTokenizerBase | None,
+    device: torch.device | str | int | None,
+    num_threads: int | None,
+) -> AnswersQuestions:
     from hf_mrc.hub.loading import model_and_tokenizer
     from hf_mrc.pipelines.question_answering import QuestionAnsweringPipeline
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from transformers.pipelines.base import ChunkPipeline
 
 from hf_mrc.answering.answerer import Answerer
@@ -71,8 +72,8 @@ class QuestionAnsweringPipeline(AnswersQuestions, ChunkPipeline):
 
     def __init__(
         self,
-        model: Any,
-        tokenizer: Any = None,
+        model: PreTrainedModel,
+        tokenizer: PreTrainedTokenizerBase | None = None,
         *,
         assistant_model: ModelSource | None = None,
         num_threads: int | None = None,
@@ -83,7 +84,7 @@ class QuestionAnsweringPipeline(AnswersQuestions, ChunkPipeline):
         check_threads(num_threads)
         cutter = cutter_for(model, tokenizer)
         kwargs.setdefault("task", "question-answering")
-        super().__init__(model=model.eval(), tokenizer=tokenizer, **kwargs)
+        super().__init__(model=model.eval(), tokenizer=tokenizer, **kwargs)  # type: ignore[arg-type]
         self.options = Options().updated(_among(kwargs, (*OPTION_NAMES, "topk")))
         assistant = None if assistant_model is None else load_engine(assistant_model, "torch", num_threads)
         self.answerer = Answerer(Engine(cutter, TorchRun(self.model, num_threads), model.config), assistant)

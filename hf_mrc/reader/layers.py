@@ -47,7 +47,7 @@ class BiRNN(GradientCheckpointingLayer):
         return both_directions(self.ahead, self.back, x, mask)
 
 
-def _give_each_weight_its_own_memory(module: nn.Module, state: dict[str, Any], prefix: str, metadata: Any) -> None:
+def _give_each_weight_its_own_memory(module: nn.Module, state: dict[str, Any], prefix: str, metadata: object) -> None:
     """cuDNN keeps an RNN's weights in one block, and savers take tensors that share a block for copies of one."""
     for name, weight in state.items():
         is_ours = name.startswith((f"{prefix}ahead.", f"{prefix}back.")) and type(weight) is Tensor

@@ -5,12 +5,15 @@ from __future__ import annotations
 import threading
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hf_mrc.text.tokens import Ints
+
+if TYPE_CHECKING:
+    from transformers import PretrainedConfig
 
 # A tag's id is its place here plus one; 0 is no tag, or a tag from another scheme. Checkpoints depend on the order.
 POS_TAGS = tuple(
@@ -53,7 +56,7 @@ class Tagger:
         return Tagger, (self.name,)
 
     @classmethod
-    def for_config(cls, config: Any) -> Tagger | None:
+    def for_config(cls, config: PretrainedConfig) -> Tagger | None:
         return cls(config.tagger) if getattr(config, "needs_tags", False) else None
 
     def __call__(self, text: str, starts: Ints) -> Ints:

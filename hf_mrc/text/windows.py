@@ -18,6 +18,8 @@ from hf_mrc.text.python_tokenizer import PythonTokenizer
 from hf_mrc.text.tags import TAG_INPUTS, Tagger
 from hf_mrc.text.tokens import PIECE_CHARACTERS, Ints, Tokens, first_ids, private_copy, sample_pair, stream, tokenize
 
+Inputs = dict[str, Any]
+"""One window as a model reads it: an array for each input, and perhaps a number for each label."""
 Batch = dict[str, NDArray[Any]]
 """A model's inputs by name, each [windows, tokens]."""
 
@@ -152,7 +154,7 @@ class WindowCutter:
         """The length by which to batch windows: a reader's work follows its context words, not their tokens."""
         return int(window.context.begins_word.sum()) if self.whole_words else len(window)
 
-    def inputs(self, window: Window, context: str) -> dict[str, Any]:
+    def inputs(self, window: Window, context: str) -> Inputs:
         """What the model takes for this window of `context`, unpadded."""
         inputs = {"input_ids": window.input_ids}
         if self.token_types:

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor
-from transformers import TrainerCallback
+from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 
 RAW_WEIGHTS = "training_weights.safetensors"
 
@@ -32,24 +32,30 @@ class MovingAverageCallback(TrainerCallback):
         checkpoint.mkdir(parents=True, exist_ok=True)
         save_file({name: weight.detach().cpu().contiguous() for name, weight in raw.items()}, checkpoint / RAW_WEIGHTS)
 
-    def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+    def on_train_begin(
+        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
+    ) -> None:
         self._weights = {name: weight for name, weight in kwargs["model"].named_parameters() if weight.requires_grad}
         saved = self.resume_from and self.resume_from / RAW_WEIGHTS
         raw = load_file(saved) if saved and saved.exists() else self._weights
         self._other = {name: raw[name].detach().to(weight.device, copy=True) for name, weight in self._weights.items()}
         self._model_holds_average = True
 
-    def on_step_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+    def on_step_begin(
+        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
+    ) -> None:
         self._hold(average=False)
 
     @torch.no_grad()
-    def on_step_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+    def on_step_end(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any) -> None:
         decay = min(self.decay, (1 + state.global_step) / (10 + state.global_step))
         for name, weight in self._weights.items():
             self._other[name].lerp_(weight, 1 - decay)
         self._hold(average=control.should_evaluate or control.should_save or control.should_training_stop)
 
-    def on_epoch_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+    def on_epoch_end(
+        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
+    ) -> None:
         self._hold(average=True)
 
     @torch.no_grad()

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from hf_mrc.text.windows import Window
+from hf_mrc.text.windows import Inputs, Window
 from hf_mrc.training.teacher_logits import Points
 
 TEACHER_INPUTS = ("start_targets", "end_targets", "teacher_share")
@@ -21,7 +21,7 @@ def teacher_inputs(
     temperature: float,
     whole_words: bool,
     null_logits: tuple[float, float] = (-np.inf, -np.inf),
-) -> dict[str, Any]:
+) -> Inputs:
     """The teacher's start and end distributions over this window, aligned by character, and their share of the loss.
 
     A reader has one start and one end for each word, so all of a word's probability goes to that token.
@@ -29,7 +29,7 @@ def teacher_inputs(
     tokens, (begin, finish) = window.context, window.characters
     firsts = np.union1d([0], np.flatnonzero(tokens.begins_word)) if whole_words else np.arange(len(tokens))
     lasts = np.append(firsts[1:], len(tokens)) - 1
-    inputs: dict[str, Any] = {}
+    inputs: Inputs = {}
     for name, found, null, carriers in zip(TEACHER_INPUTS, points, null_logits, (firsts, lasts), strict=False):
         found = found[(found["character"] >= begin) & (found["character"] < finish)]
         inputs[name] = np.zeros(len(window), dtype=np.float32)
@@ -46,7 +46,7 @@ def teacher_inputs(
     return inputs | {"teacher_share": np.float32(share)}
 
 
-def distillation_loss(outputs: Any, inputs: dict[str, Tensor], temperature: float) -> Tensor:
+def distillation_loss(outputs: Mapping[str, Tensor], inputs: dict[str, Tensor], temperature: float) -> Tensor:
     """Each row's mix of the labels' cross-entropy and the divergence from the teacher (Hinton et al. 2015)."""
     share, padding = inputs["teacher_share"], inputs["attention_mask"] == 0
     total = torch.zeros_like(share)

@@ -6,10 +6,9 @@ import hashlib
 import json
 from dataclasses import fields
 from pathlib import Path
-from typing import Any
 
 import torch
-from transformers import TrainingArguments
+from transformers import PreTrainedModel, TrainingArguments
 
 from hf_mrc.training.arguments import DataArguments, ModelArguments, RecipeArguments
 from hf_mrc.training.summary import public_name
@@ -25,7 +24,9 @@ _OF_DATA = ("holdout", "max_train_samples", "max_seq_length", "doc_stride", "ver
 _HASHED = ("the starting weights", "the training data")
 
 
-def settings_identity(model: Any, model_args: ModelArguments, data: DataArguments, args: RecipeArguments) -> Identity:
+def settings_identity(
+    model: PreTrainedModel, model_args: ModelArguments, data: DataArguments, args: RecipeArguments
+) -> Identity:
     """All but the data. Precision, devices, logging and saving may change between the parts of one run."""
     stock = {each.name for each in fields(TrainingArguments)} | {"overwrite_output_dir"}
     ours = [each.name for each in fields(args) if each.name not in stock]
@@ -68,7 +69,7 @@ def _recorded(checkpoint: Path) -> Identity:
     return known
 
 
-def _hash_of_encoder(model: Any) -> str:
+def _hash_of_encoder(model: PreTrainedModel) -> str:
     """Without the head, which may be new and random."""
     digest = hashlib.sha256()
     for _, weight in sorted(model.base_model.named_parameters()):

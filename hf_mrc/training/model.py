@@ -5,7 +5,13 @@ from __future__ import annotations
 import logging
 from typing import Any
 
-from transformers import AutoConfig, AutoModelForQuestionAnswering, AutoTokenizer
+from transformers import (
+    AutoConfig,
+    AutoModelForQuestionAnswering,
+    AutoTokenizer,
+    PreTrainedModel,
+    PreTrainedTokenizerBase,
+)
 
 from hf_mrc.hub.architectures import create_reader, find_architecture
 from hf_mrc.hub.bundle import resolve_model
@@ -15,7 +21,7 @@ from hf_mrc.training.arguments import ModelArguments
 logger = logging.getLogger(__name__)
 
 
-def load_model(args: ModelArguments) -> tuple[Any, Any]:
+def load_model(args: ModelArguments) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
     """The model and the tokenizer that the arguments name, or a new reader if they name an architecture alone."""
     fields = json_object(args.reader_config or "{}", "--reader_config", example='{"dropout": 0.2}')
     if args.model_name_or_path is None:

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError
-from transformers import set_seed
+from transformers import PretrainedConfig, set_seed
 
 from hf_mrc.messages import one_line
 from hf_mrc.training.arguments import DataArguments, ModelArguments, RecipeArguments, parse_arguments
@@ -99,7 +99,9 @@ def _train(
     trainer.save_model()
 
 
-def _fit_answer_length(config: Any, lengths: list[int], model_args: ModelArguments, data_args: DataArguments) -> None:
+def _fit_answer_length(
+    config: PretrainedConfig, lengths: list[int], model_args: ModelArguments, data_args: DataArguments
+) -> None:
     """Let a reader give answers as long as those that it is taught, unless the user set the limit."""
     if not getattr(config, "reads_words", False) or "max_answer_len" in json.loads(model_args.reader_config or "{}"):
         return

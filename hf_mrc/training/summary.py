@@ -6,7 +6,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from transformers import TrainingArguments
+from transformers import PreTrainedModel, TrainerState, TrainingArguments
 
 from hf_mrc.hub.cards import GLOVE_CREDIT, Card
 from hf_mrc.training.arguments import RecipeArguments
@@ -19,7 +19,7 @@ def public_name(source: str) -> str:
     return Path(source).resolve().name if source and Path(source).exists() else source
 
 
-def training_facts(args: RecipeArguments, state: Any, sources: dict[str, str]) -> dict[str, Any]:
+def training_facts(args: RecipeArguments, state: TrainerState, sources: dict[str, str]) -> dict[str, Any]:
     minutes = max((entry.get("cpu_minutes", 0.0) for entry in state.log_history), default=0.0)
     batch = args.train_batch_size * args.world_size * args.gradient_accumulation_steps
     facts: dict[str, Any] = {name: source for name, source in sources.items() if name in ("Data", "Started from")}
@@ -34,7 +34,7 @@ def training_facts(args: RecipeArguments, state: Any, sources: dict[str, str]) -
     return facts | {name: getattr(args, name) for name in named}
 
 
-def run_card(model: Any, args: RecipeArguments, state: Any, sources: dict[str, str]) -> Card:
+def run_card(model: PreTrainedModel, args: RecipeArguments, state: TrainerState, sources: dict[str, str]) -> Card:
     scored = [entry for entry in state.log_history if "eval_f1" in entry][-1:]
     results = {
         sources.get("Evaluation", "evaluation data"): {

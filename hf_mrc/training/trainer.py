@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.utils.data import DataLoader, SequentialSampler
-from transformers import Trainer, TrainerState, get_scheduler, get_wsd_schedule
+from transformers import PreTrainedModel, Trainer, TrainerState, get_scheduler, get_wsd_schedule
 from transformers.trainer_utils import TrainOutput
 
 from hf_mrc import compat
@@ -38,7 +38,7 @@ class QuestionAnsweringTrainer(compat.TrainerHooks, Trainer):
 
     def __init__(
         self,
-        model: Any,
+        model: PreTrainedModel,
         args: RecipeArguments,
         *,
         sources: dict[str, str] | None = None,
@@ -138,7 +138,9 @@ class QuestionAnsweringTrainer(compat.TrainerHooks, Trainer):
             compat.mark_scheduler_as_the_trainers_own(self)
         return super().create_scheduler(steps, optimizer)
 
-    def compute_loss(self, model: Any, inputs: dict[str, Any], return_outputs: bool = False, **kwargs: Any) -> Any:  # type: ignore[override]
+    def compute_loss(  # type: ignore[override]
+        self, model: torch.nn.Module, inputs: dict[str, Any], return_outputs: bool = False, **kwargs: Any
+    ) -> Any:
         if "teacher_share" not in inputs:
             return super().compute_loss(model, inputs, return_outputs)
         targets = (*TEACHER_INPUTS, "start_positions", "end_positions")

@@ -10,10 +10,10 @@ import datasets
 import numpy as np
 import torch
 from numpy.random import Generator, default_rng
-from transformers import TrainerCallback
+from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 
 from hf_mrc.text.tokens import Ints
-from hf_mrc.text.windows import Window, WindowCutter
+from hf_mrc.text.windows import Inputs, Window, WindowCutter
 from hf_mrc.training.arguments import RecipeArguments
 from hf_mrc.training.data import augmentation, formatting
 from hf_mrc.training.data.articles import Articles, Row, is_short, lacks
@@ -28,7 +28,7 @@ _TRIES = 6
 _MOST_NEIGHBOURS, _MOST_ROWS = 4, 8
 
 
-class Curriculum(TrainerCallback, torch.utils.data.Dataset[dict[str, Any]]):
+class Curriculum(TrainerCallback, torch.utils.data.Dataset[Inputs]):
     """A data set to be read in order. It is a callback too, by which it learns the epoch and the length of the run.
 
     An item depends on nothing but the seed, the epoch and its index, so a resumed run sees what an unbroken one would,
@@ -57,9 +57,11 @@ class Curriculum(TrainerCallback, torch.utils.data.Dataset[dict[str, Any]]):
         self._questions = sum(wanted for _, wanted in self._sizes)
         self.batch_size = args.train_batch_size * args.world_size
         self.epoch, self.total_items = 0, len(self)
-        self._pool: tuple[tuple[int, ...], list[dict[str, Any]]] | None = None
+        self._pool: tuple[tuple[int, ...], list[Inputs]] | None = None
 
-    def on_epoch_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+    def on_epoch_begin(
+        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
+    ) -> None:
         steps_an_epoch = math.ceil(math.ceil(len(self) / self.batch_size) / args.gradient_accumulation_steps)
         self.epoch = state.global_step // steps_an_epoch
         self.total_items = round(len(self) * state.max_steps / steps_an_epoch)
@@ -67,7 +69,7 @@ class Curriculum(TrainerCallback, torch.utils.data.Dataset[dict[str, Any]]):
     def __len__(self) -> int:
         return round(self._questions * (1 + self.args.negative_rate))
 
-    def __getitem__(self, index: int) -> dict[str, Any]:
+    def __getitem__(self, index: int) -> Inputs:
         if not 0 <= index < len(self):
             raise IndexError(index)
         number, place = divmod(index, self.batch_size * _BATCHES_A_POOL)
@@ -85,7 +87,7 @@ class Curriculum(TrainerCallback, torch.utils.data.Dataset[dict[str, Any]]):
             first += size
         return np.concatenate(parts)
 
-    def _draw_pool(self, number: int) -> list[dict[str, Any]]:
+    def _draw_pool(self, number: int) -> list[Inputs]:
         size, rows = self.batch_size * _BATCHES_A_POOL, self._epoch_rows()
         order = default_rng([self.seed, self.epoch]).permutation(len(self))[number * size : (number + 1) * size]
         random = default_rng([self.seed, self.epoch, number + 1])
@@ -102,9 +104,7 @@ class Curriculum(TrainerCallback, torch.utils.data.Dataset[dict[str, Any]]):
             drawn = [pair for start in starts for pair in drawn[start : start + self.batch_size]]
         return [features for _, features in drawn]
 
-    def _draw(
-        self, index: int, random: Generator, *, is_negative: bool, is_cropped: bool
-    ) -> tuple[int, dict[str, Any]]:
+    def _draw(self, index: int, random: Generator, *, is_negative: bool, is_cropped: bool) -> tuple[int, Inputs]:
         args, row = self.args, self.rows[index]
         sample = self._as_rows(row, is_negative, random) if _happens(args.table_rate, random) else None
         if sample is None:
@@ -127,7 +127,7 @@ class Curriculum(TrainerCallback, torch.utils.data.Dataset[dict[str, Any]]):
             features |= self._teacher_inputs(row, sample, window, has_answer)
         return self.cutter.cost(window), features
 
-    def _teacher_inputs(self, row: Row, sample: Sample, window: Window, has_answer: bool) -> dict[str, Any]:
+    def _teacher_inputs(self, row: Row, sample: Sample, window: Window, has_answer: bool) -> Inputs:
         """The teacher speaks for a window that holds the answer, and for a question that never had one."""
         null_logits = row["teacher_null_start"], row["teacher_null_end"]
         share = self.args.teacher_weight if row["labelled"] and not row["model_labelled"] else 1.0

@@ -14,13 +14,15 @@ from typing import Any, NamedTuple
 import datasets
 import numpy as np
 import torch
+from numpy.typing import NDArray
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_mrc.answering.cutters import cutter_for
 from hf_mrc.data.columns import ColumnNames
 from hf_mrc.data.examples import ExampleReader, Purpose
 from hf_mrc.data.weights import WeightedFile
 from hf_mrc.storage import cache_folder
-from hf_mrc.text.windows import WindowCutter
+from hf_mrc.text.windows import Inputs, WindowCutter
 from hf_mrc.training.arguments import DataArguments, ModelArguments, RecipeArguments
 from hf_mrc.training.data.curriculum import Curriculum
 from hf_mrc.training.data.questions import QuestionSet
@@ -38,7 +40,7 @@ class Collator:
     cutter: WindowCutter
     length: int | None = None
 
-    def __call__(self, rows: list[dict[str, Any]]) -> dict[str, torch.Tensor]:
+    def __call__(self, rows: list[Inputs]) -> dict[str, torch.Tensor]:
         return {name: torch.from_numpy(array) for name, array in self.cutter.pad(rows, self.length).items()}
 
 
@@ -63,7 +65,11 @@ class _Source(NamedTuple):
 
 
 def prepare_data(
-    model: Any, tokenizer: Any, model_args: ModelArguments, args: DataArguments, recipe: RecipeArguments
+    model: PreTrainedModel,
+    tokenizer: PreTrainedTokenizerBase,
+    model_args: ModelArguments,
+    args: DataArguments,
+    recipe: RecipeArguments,
 ) -> PreparedData:
     """Read and check every file, then consult the teacher, then cut the windows."""
     cutter = cutter_for(model, tokenizer)
@@ -237,7 +243,7 @@ def _column(examples: Table, name: str) -> list[Any]:
     return list(examples.rows.select_columns([name])[:][name])
 
 
-def _hashes(examples: Table, column: str) -> Any:
+def _hashes(examples: Table, column: str) -> NDArray[np.str_]:
     return np.array([hashlib.sha256(text.encode()).hexdigest()[:16] for text in _column(examples, column)])
 
 

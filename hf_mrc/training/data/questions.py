@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 import torch
 from datasets import Dataset
+from transformers import PretrainedConfig
 
-from hf_mrc.answering.decoding import Answer, SpanDecoder
+from hf_mrc.answering.decoding import Answer, Floats, SpanDecoder
 from hf_mrc.answering.pytorch import TorchRun
 from hf_mrc.data.scoring import score
 from hf_mrc.storage import write_text
-from hf_mrc.text.windows import WindowCutter
+from hf_mrc.text.windows import Inputs, WindowCutter
 from hf_mrc.training.arguments import DataArguments
 from hf_mrc.training.data.tables import input_names
 
@@ -44,7 +45,7 @@ class Predictions:
                 write_text(folder / f"{prefix}_{name}.json", json.dumps(content, indent=1, ensure_ascii=False) + "\n")
 
 
-class QuestionSet(torch.utils.data.Dataset[dict[str, Any]]):
+class QuestionSet(torch.utils.data.Dataset[Inputs]):
     """The windows of some examples, shortest first, so that batches need little padding."""
 
     def __init__(self, examples: Dataset, windows: Dataset, cutter: WindowCutter, args: DataArguments) -> None:
@@ -58,19 +59,19 @@ class QuestionSet(torch.utils.data.Dataset[dict[str, Any]]):
     def __len__(self) -> int:
         return len(self._order)
 
-    def __getitem__(self, index: int) -> dict[str, Any]:
+    def __getitem__(self, index: int) -> Inputs:
         return dict(self._windows[int(self._order[index])])
 
     def score(self, model: Any, batch_size: int) -> dict[str, float]:
         """Without the Trainer, which does not share a model between processes once it has evaluated that model."""
         run, names = TorchRun(model.eval()), input_names(self.cutter)
-        logits: list[tuple[Any, Any]] = []
+        logits: list[tuple[Floats, Floats]] = []
         for first in range(0, len(self), batch_size):
             rows = [self[index] for index in range(first, min(first + batch_size, len(self)))]
             logits += zip(*run(self.cutter.pad([{name: row[name] for name in names} for row in rows])), strict=True)
         return self.decode(logits, model.config).metrics
 
-    def decode(self, logits: Sequence[tuple[Any, Any]], config: Any) -> Predictions:
+    def decode(self, logits: Sequence[tuple[Floats, Floats]], config: PretrainedConfig) -> Predictions:
         """Turn each window's start and end logits into answers, exactly as the pipeline does, and score them."""
         if len(logits) != len(self):
             raise ValueError(

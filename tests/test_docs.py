@@ -2,14 +2,16 @@
 
 import re
 import shlex
+import shutil
 
 import pytest
 from helpers import ROOT, every_architecture
 
+import hf_mrc.training
 from hf_mrc.cli.main import main
 from hf_mrc.hub.architectures import ARCHITECTURES
 
-PAGES = sorted([*ROOT.glob("README*.md"), *(ROOT / "docs").glob("*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")])
 
 
 def blocks(language):
@@ -21,9 +23,20 @@ def blocks(language):
     ]
 
 
-@pytest.mark.parametrize("code", blocks("python"))
-def test_a_sample_prints_what_its_comments_say(code, capsys, tmp_path, monkeypatch):
+@pytest.fixture
+def in_a_clone(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples" / "documents", tmp_path / "examples" / "documents")
     monkeypatch.chdir(tmp_path)
+    for name in ("HAYSTACK_TELEMETRY_ENABLED", "GRADIO_ANALYTICS_ENABLED"):
+        monkeypatch.setenv(name, "False")
+    yield
+    ARCHITECTURES.pop("plain", None)
+
+
+@pytest.mark.parametrize("code", blocks("python"))
+def test_a_sample_prints_what_its_comments_say(code, capsys, in_a_clone):
+    for library in re.findall(r"^(?:from|import) (haystack|fastapi|gradio)\b", code, re.MULTILINE):
+        pytest.importorskip(library)
     exec(code, {"__name__": __name__})
     expected = re.findall(r"^print\(.*\)  # (.*)$", code, re.MULTILINE)
     assert expected
@@ -31,10 +44,23 @@ def test_a_sample_prints_what_its_comments_say(code, capsys, tmp_path, monkeypat
 
 
 @pytest.mark.parametrize("session", blocks("console"))
-def test_a_shown_command_prints_what_follows_it(session, capsys):
+def test_a_shown_command_prints_what_follows_it(session, capsys, in_a_clone):
     command, *expected = session.replace("\\\n", "").splitlines()
     assert main(shlex.split(command.removeprefix("$ hf-mrc"))) == 0
     assert capsys.readouterr().out.splitlines() == expected
+
+
+def test_the_notebook_runs():
+    nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
+    notebook = nbformat.read(ROOT / "examples" / "tour.ipynb", as_version=4)
+    nbclient.NotebookClient(notebook, resources={"metadata": {"path": ROOT / "examples"}}).execute()
+    assert notebook.cells[-1].outputs[-1]["data"]["text/plain"] == "('1889', 'in 1889')"
+
+
+def test_the_reference_has_every_public_name():
+    text = (ROOT / "docs" / "reference.md").read_text("utf-8")
+    names = [re.sub("^(FusionNet|QANet)", "RNet", name) for name in (*hf_mrc.__all__, *hf_mrc.training.__all__)]
+    assert [name for name in names if f"`{name}" not in text] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

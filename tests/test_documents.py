@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import os
+import re
 import zipfile
 
 import docx
@@ -95,6 +96,15 @@ def test_a_pdf_gives_the_page(ask, tmp_path, capsys):
     assert " ".join(texts(hf_mrc.Documents(path))[0].split()) == "Rules. " + (RULES * 3).strip()
     assert main(["answer", "-q", "How much is the rent?", str(path), "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["page"] == 2
+
+
+def test_page_numbers_go_a_running_head_stays_once_and_amounts_stay(tmp_path):
+    numbered = [[(9, "Harbour Lettings"), (11, RULES), (9, str(number))] for number in range(7, 11)]
+    text = " ".join(texts(hf_mrc.Documents(write_pdf(tmp_path / "a.pdf", numbered))))
+    assert (text.count("Harbour Lettings"), text.count("tidy"), re.findall(r"\d", text)) == (1, 4, [])
+    bills = [[(11, f"Invoice 10{number}"), (11, f"Total due {total}")] for number, total in enumerate((85, 25, 40))]
+    text = " ".join(texts(hf_mrc.Documents(write_pdf(tmp_path / "b.pdf", bills))))
+    assert re.findall(r"\d+", text) == ["100", "85", "101", "25", "102", "40"]
 
 
 def test_a_word_file_and_its_table(ask, tmp_path):

@@ -120,4 +120,4 @@ def _read_texts(texts: Mapping[str, str]) -> Iterator[tuple[str, Content]]:
 
 
 def _title(name: str) -> str:
-    return re.sub(r"[-_]+", " ", re.sub(r"(\.\w{1,8}){1,2}$", "", Path(name).name))
+    return re.sub(r"[-_]+", " ", re.sub(r"(\.[a-zA-Z]\w{0,7}){1,2}$", "", Path(name).name))

@@ -6,6 +6,7 @@ import re
 import statistics
 import threading
 import unicodedata
+from collections import Counter
 from contextlib import closing
 from itertools import pairwise
 from typing import IO, NamedTuple
@@ -20,6 +21,8 @@ _PDFIUM = threading.Lock()  # the library serves one thread at a time
 _LINE = re.compile(r"\S[^\r\n]*")
 _BROKEN_WORD = re.compile("[\x02\ufffe\xad]")  # how a hyphen at the end of a line comes out
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
+_PAGE_NUMBER = re.compile(r"(?:^\W*(?=\d+\W*$)|\b[Pp]age )(\d{1,5})\b(?: ?(?:of|/) ?\d+)?")
+_RUNNING_PAGES = 3
 _PARAGRAPH_GAP, _OTHER_SIZE = 1.25, 1.2
 
 
@@ -32,7 +35,7 @@ class _Line(NamedTuple):
 
 
 def read_pdf(raw: IO[bytes], name: str) -> Content:
-    pages: list[str] = []
+    lines: list[list[_Line]] = []
     length = 0
     try:
         with _PDFIUM, closing(pypdfium2.PdfDocument(raw)) as document:
@@ -41,14 +44,15 @@ def read_pdf(raw: IO[bytes], name: str) -> Content:
             title = document.get_metadata_value("Title")
             for page in document:
                 with closing(page):
-                    pages.append(_page_text(page.get_textpage()) + "\f")
-                length += len(pages[-1])
+                    lines.append(_lines(page.get_textpage()))
+                length += sum(len(line.text) for line in lines[-1])
                 limits.check_size(f"The text of {name}", length, limits.DOCUMENT_TEXT_BYTES)
     except pypdfium2.PdfiumError as error:
         if "password" in str(error).lower():
             raise ValueError(f"{name} is locked with a password. Save a copy without one.") from None
         raise ValueError(f"{name} is a damaged PDF. Save or download it again.") from None
 
+    pages = [_page_text(page) + "\f" for page in _without_running_heads(lines)]
     content = Content("".join(pages), [], title)
     if not content.text.strip():
         raise ValueError(f"{name} has no text, only pictures, as a scan does. Run it through OCR first.")
@@ -60,9 +64,40 @@ def read_pdf(raw: IO[bytes], name: str) -> Content:
     return content
 
 
-def _page_text(page: pypdfium2.PdfTextPage) -> str:
-    text = page.get_text_range(errors="replace")
-    lines = [_line(page, found) for found in _LINE.finditer(text)]
+def _lines(page: pypdfium2.PdfTextPage) -> list[_Line]:
+    return [_line(page, found) for found in _LINE.finditer(page.get_text_range(errors="replace"))]
+
+
+def _without_running_heads(pages: list[list[_Line]]) -> list[list[_Line]]:
+    """Page numbers go. A line that heads or ends several pages stays only once, since it may hold an address."""
+    marks = [{line: _marks(line, number) for line in _outermost(page)} for number, page in enumerate(pages)]
+    counts = Counter(mark for page in marks for both in page.values() for mark in both)
+    seen: set[str] = set()
+
+    def stays(line: _Line, both: set[tuple[str, int]]) -> bool:
+        if max((counts[mark] for mark in both), default=0) < _RUNNING_PAGES:
+            return True
+        wording = _PAGE_NUMBER.sub("", line.text, count=1)
+        is_new = wording not in seen
+        seen.add(wording)
+        return is_new and any(map(str.isalpha, wording))
+
+    return [[line for line in page if stays(line, on.get(line, set()))] for page, on in zip(pages, marks, strict=True)]
+
+
+def _outermost(page: list[_Line]) -> list[_Line]:
+    heights = [round(line.bottom) for line in page]
+    edges = min(heights, default=0), max(heights, default=0)
+    return [line for line, height in zip(page, heights, strict=True) if height in edges]
+
+
+def _marks(line: _Line, page: int) -> set[tuple[str, int]]:
+    """What would be the same on other pages: the line in its place, as it is or with its page number rising."""
+    rising = _PAGE_NUMBER.sub(lambda found: f"[{int(found[1]) - page}]", line.text, count=1)
+    return {(line.text, round(line.bottom)), (rising, round(line.bottom))}
+
+
+def _page_text(lines: list[_Line]) -> str:
     drops = [above.last_bottom - below.bottom for above, below in pairwise(lines)]
     usual_drop = statistics.median_low([drop for drop in drops if drop > 1] or [0])
     parts = [line.text for line in lines[:1]]

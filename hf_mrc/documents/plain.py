@@ -12,6 +12,7 @@ from hf_mrc.text.structure import COLUMN_GAP, blocks
 
 _BULLET = re.compile(r"[-*+•◦▪●‣·\uf0b7>|]\s+|#{1,6}\s+")
 _HEADING = re.compile(r"(?:\d{1,3}(?:\.\d{1,3})*\.?\s+)?[^\W\d_a-z][^\r\n\t.,;:!?。，：]{0,80}")
+_NUMBERED_TITLE = re.compile(r"\d{1,3}(?:\.\d{1,3})*\.? +[A-Z][\w'’-]*(?:[,;]? (?:[A-Z][\w'’-]*|[a-z]{1,4}))*\.")
 _HEADING_WORDS = 10
 _HEADING_LEVEL = 6  # plain text does not show how its headings nest
 
@@ -33,6 +34,7 @@ def plain_blocks(text: str, begin: int, finish: int) -> Iterator[Block]:
             continue
         marked = bool(bullet and bullet[0].startswith("#"))
         # A short line that is not a sentence, above a longer block
-        looks_it = not bullet and _HEADING.fullmatch(line) and len(line.split()) <= _HEADING_WORDS
+        is_title = _HEADING.fullmatch(line) or _NUMBERED_TITLE.fullmatch(line)
+        looks_it = not bullet and is_title and len(line.split()) <= _HEADING_WORDS
         is_heading = marked or (looks_it and next_end - next_start > 2 * len(line))
         yield Block([Piece.of(text, start, end)], _HEADING_LEVEL if is_heading else 0)

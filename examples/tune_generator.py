@@ -63,6 +63,7 @@ def main() -> None:
     parser.add_argument("--model", default="google/flan-t5-small")
     parser.add_argument("--steps", type=int, default=400)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--bf16", action="store_true", help="faster on a processor with bfloat16 instructions")
     args = parser.parse_args()
 
     settings = RecipeArguments(
@@ -77,6 +78,8 @@ def main() -> None:
         remove_unused_columns=False,
         dataloader_pin_memory=False,
         seed=args.seed,
+        bf16=args.bf16,
+        use_cpu=not torch.cuda.is_available(),
         report_to="none",
     )
     checkpoint = choose_checkpoint(settings)

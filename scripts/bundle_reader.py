@@ -1,19 +1,21 @@
 """Put a trained reader into the package: half-precision weights, and a card with scores measured on those weights.
 
-    python scripts/bundle_reader.py runs/fusionnet fusionnet examples/recipes/bundled/fusionnet-1.json \
-        "SQuAD 1.1 dev=dev-v1.1.json" --processor "AMD EPYC (Zen 3)"
+    python scripts/bundle_reader.py work/fusionnet fusionnet examples/recipes/fusionnet-full.json \
+        "SQuAD 1.1 dev=dev-v1.1.json" "SQuAD 2.0 dev=dev-v2.0.json" --processor "AMD EPYC (Zen 4)"
 
-The run's cost and first score go into benchmarks/stages.json. With --stage N, the run started from stage N - 1 there.
-Every version of the weights stays in git history, so commit them rarely.
+The run's held-out scores go into benchmarks/learning_curves.json. Every version of the weights stays in git history,
+so commit them rarely.
 """
+
+from __future__ import annotations
 
 import argparse
 import json
 import shutil
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from bundled_credits import CHINESE, ENGLISH, Origin
 from safetensors.numpy import load_file, save
 from tokenizers import Tokenizer
 from transformers import TrainerState
@@ -22,46 +24,34 @@ import hf_mrc
 from hf_mrc.data.examples import ExampleReader
 from hf_mrc.data.scoring import score
 from hf_mrc.hub.bundle import BUNDLED, CHINESE_READER, LEXICON_PREFIX, english_vocabulary, save_vocabulary
-from hf_mrc.hub.cards import GLOVE_CREDIT, Card
+from hf_mrc.hub.cards import Card
 from hf_mrc.hub.loading import load_checkpoint
 from hf_mrc.storage import write_bytes, write_text
-from hf_mrc.training import parse_arguments
 from hf_mrc.vocabulary.building import Vocabulary
 
-STAGES = Path(__file__).parent.parent / "benchmarks" / "stages.json"
-LICENCE = "The weights are under the Apache License 2.0."
-ENGLISH_FACTS = {
-    "language": "en",
-    "dataset": "rajpurkar/squad",
-    "data": "SQuAD 1.1, training set",
-    "credit": "SQuAD (Rajpurkar et al. 2016) was written by crowdworkers on Wikipedia articles; CC BY-SA 4.0.",
-    "vectors": GLOVE_CREDIT,
-    "limit": "It reads English, and learned from Wikipedia paragraphs and questions that were written about them.",
-}
-CHINESE_FACTS = {
-    "language": "zh",
-    "dataset": "hfl/cmrc2018",
-    "data": "CMRC 2018, training set, starting from the English FusionNet's weights",
-    "credit": "CMRC 2018 (Cui et al. 2019) was labelled by its annotators on Wikipedia text. It is under CC BY-SA 4.0. "
-    "The English reader's card credits its own data and teacher.",
-    "vectors": "The word vectors are reduced from those of `google-bert/bert-base-multilingual-cased` (Apache-2.0).",
-    "limit": "It reads Chinese, and saw only 10,142 Chinese questions on Wikipedia paragraphs. F1 counts characters.",
-}
-TEACHER_CREDIT = "The teacher, `deepset/tinyroberta-squad2`, is deepset's, under CC BY 4.0."
+CURVES = Path(__file__).parent.parent / "benchmarks" / "learning_curves.json"
+
+
+def check_recipe(run: Path, state: TrainerState, recipe: Path) -> None:
+    """The card names the recipe, so the run must have followed it to its end."""
+    asked = json.loads(recipe.read_bytes())
+    if state.global_step != asked["max_steps"]:
+        raise SystemExit(f"{run} took {state.global_step} steps, but {recipe} asks for {asked['max_steps']}.")
+    recorded = json.loads((run / f"checkpoint-{state.global_step}" / "run.json").read_bytes())
+    if changed := [name for name, value in asked.items() if recorded.get(f"--{name}", value) != value]:
+        raise SystemExit(f"{run} differs from {recipe} in {', '.join(changed)}. Give the recipe that it followed.")
 
 
 def copy_weights(run: Path, target: Path) -> None:
     tensors = load_file(run / "model.safetensors")
-    tables = {
-        name.removeprefix(LEXICON_PREFIX): tensors.pop(name)
-        for name in list(tensors)
-        if name.startswith(LEXICON_PREFIX)
-    }
-    target.mkdir(exist_ok=True)
+    lexicon = [name for name in tensors if name.startswith(LEXICON_PREFIX)]
+    tables = {name.removeprefix(LEXICON_PREFIX): tensors.pop(name) for name in lexicon}
     english = english_vocabulary().tables
-    if tables.keys() != english.keys() or not all(np.array_equal(tables[name], english[name]) for name in tables):
-        if target.name != CHINESE_READER:
-            raise SystemExit(f"{run} was not trained with the bundled English vocabulary.")
+    is_english = tables.keys() == english.keys() and all(np.array_equal(tables[name], english[name]) for name in tables)
+    if not is_english and target.name != CHINESE_READER:
+        raise SystemExit(f"{run} was not trained with the bundled English vocabulary.")
+    target.mkdir(exist_ok=True)
+    if not is_english:
         save_vocabulary(Vocabulary(Tokenizer.from_file(str(run / "tokenizer.json")), tables), target)
     write_bytes(target / "weights.safetensors", save({name: each.astype(np.float16) for name, each in tensors.items()}))
     shutil.copy(run / "config.json", target)
@@ -71,72 +61,60 @@ def copy_weights(run: Path, target: Path) -> None:
     (target / "README.md").touch()
 
 
-def describe_run(run: Path, recipe: str, processor: str) -> dict[str, Any]:
-    settings = parse_arguments([recipe, "--output_dir", str(run)])[2]
-    state = TrainerState.load_from_json(str(run / "trainer_state.json"))
-    if state.global_step != settings.max_steps:
-        raise SystemExit(f"{run} took {state.global_step} steps, but {recipe} asks for {settings.max_steps}.")
-    minutes = max(entry.get("cpu_minutes", 0.0) for entry in state.log_history if "loss" in entry)
+def scores_on(name: str, file: str) -> dict[str, float]:
+    examples = list(ExampleReader(file, "score"))
+    references = {example.id: example.answers for example in examples}
+    found = hf_mrc.pipeline(name)(
+        [(each.question, each.context) for each in examples], handle_impossible_answer=not all(references.values())
+    )
+    return score({key: each["answer"] for key, each in zip(references, found, strict=True)}, references)
+
+
+def training_table(origin: Origin, state: TrainerState, recipe: Path, processor: str) -> dict[str, str]:
+    minutes = max(entry.get("cpu_minutes", 0.0) for entry in state.log_history)
     return {
-        "recipe": recipe,
-        "teacher": settings.teacher,
-        "steps": state.global_step,
-        "batch": settings.train_batch_size,
-        "cpu_minutes": round(minutes),
-        "processor": processor,
+        "Data": origin.data,
+        "Teacher": json.loads(recipe.read_bytes()).get("teacher", "none"),
+        "Recipe": recipe.name,
+        "Steps": f"{state.global_step:,} of {state.train_batch_size} windows",
+        "Cost": f"{minutes / 60:.1f} hours of one core of an {processor}",
     }
 
 
-def training_table(data: str, stages: list[dict[str, Any]]) -> dict[str, str]:
-    teachers = sorted({stage["teacher"] for stage in stages} - {None})
-    table = {"Data": data, "Teacher": ", ".join(teachers) or "none"}
-    line = "{recipe}: {steps:,} steps of {batch} windows, {cpu_minutes} minutes of one core of an {processor}"
-    return table | {f"Stage {number}": line.format(**stage) for number, stage in enumerate(stages, 1)}
+def learning_curve(state: TrainerState) -> list[tuple[int, float]]:
+    """CPU minutes and held-out F1, at the best threshold where there is one."""
+    scored = [entry for entry in state.log_history if "eval_f1" in entry and "cpu_minutes" in entry]
+    return [(round(entry["cpu_minutes"]), round(entry.get("eval_best_f1", entry["eval_f1"]), 1)) for entry in scored]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("run", type=Path, help="run_qa.py's output folder")
+    parser.add_argument("run", type=Path, help="the output folder of `hf-mrc train`")
     parser.add_argument("name", help="the name for hf_mrc.pretrained")
-    parser.add_argument("recipe", help="the recipe that the run followed")
+    parser.add_argument("recipe", type=Path, help="the recipe that the run followed")
     parser.add_argument("data", nargs="+", metavar="LABEL=FILE", help="files to score")
     parser.add_argument("--processor", required=True, help="what the run was trained on")
-    parser.add_argument("--stage", type=int, default=1)
     args = parser.parse_args()
-    records = json.loads(STAGES.read_bytes())
-    earlier = records.get(args.name, [])[: args.stage - 1]
-    if len(earlier) != args.stage - 1:
-        raise SystemExit(f"{STAGES} has no stage {args.stage - 1} of {args.name}. Bundle that stage first.")
-    latest = describe_run(args.run, args.recipe, args.processor)
+    state = TrainerState.load_from_json(str(args.run / "trainer_state.json"))
+    check_recipe(args.run, state, args.recipe)
     copy_weights(args.run, BUNDLED / args.name)
 
-    model, tokenizer = load_checkpoint(hf_mrc.pretrained(args.name))
-    reader, results = hf_mrc.QuestionAnsweringPipeline(model, tokenizer, batch_size=16), {}
-    for label, file in (each.split("=", 1) for each in args.data):
-        examples = list(ExampleReader(file, "score"))
-        references = {example.id: example.answers for example in examples}
-        found = reader(
-            [(each.question, each.context) for each in examples], handle_impossible_answer=not all(references.values())
-        )
-        results[label] = score({key: each["answer"] for key, each in zip(references, found, strict=True)}, references)
-        print(label, results[label], flush=True)
-
-    facts = CHINESE_FACTS if args.name == CHINESE_READER else ENGLISH_FACTS
-    stages = [*earlier, latest | {"f1": round(next(iter(results.values()))["f1"], 2)}]
-    taught = any(stage["teacher"] for stage in stages)
+    model, _ = load_checkpoint(args.name)
+    origin = CHINESE if args.name == CHINESE_READER else ENGLISH
     card = Card(
         args.name,
         model.config,
         model.num_parameters(),
-        training_table(facts["data"], stages),
-        results,
-        {"license": "apache-2.0", "language": facts["language"], "datasets": [facts["dataset"]]},
-        credit=[LICENCE, facts["credit"], facts["vectors"], *([TEACHER_CREDIT] if taught else [])],
-        limits=[facts["limit"]],
-        source=f'hf_mrc.pretrained("{args.name}")',
+        training_table(origin, state, args.recipe, args.processor),
+        {label: scores_on(args.name, file) for label, file in (each.split("=", 1) for each in args.data)},
+        {"license": "apache-2.0", "language": origin.language, "datasets": origin.datasets},
+        credit=["The weights are under the Apache License 2.0.", *origin.credit],
+        limits=[origin.limit],
+        source=f'"{args.name}"',
     )
     write_text(BUNDLED / args.name / "README.md", str(card))
-    write_text(STAGES, json.dumps(records | {args.name: stages}, indent=2) + "\n")
+    curves = json.loads(CURVES.read_bytes()) if CURVES.exists() else {}
+    write_text(CURVES, json.dumps(curves | {args.name: learning_curve(state)}) + "\n")
 
 
 if __name__ == "__main__":

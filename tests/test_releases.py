@@ -40,3 +40,11 @@ def test_an_unfinished_run_ends_with_the_weights_that_the_release_gave(toy_file,
         run_qa(RELEASE / "recipe.json", **job, learning_rate=0.5)
     run_qa(RELEASE / "recipe.json", **job)
     assert_close(load_file(out / "model.safetensors"), load_file(RELEASE / "finished.safetensors"), atol=1e-3, rtol=0)
+
+
+def test_a_saved_copy_of_a_staged_recipe_runs(toy_file, tmp_path):
+    start = RELEASE / "start"
+    job = {"model_name_or_path": start, "teacher": start, "train_file": toy_file, "output_dir": tmp_path}
+    run_qa(RELEASE / "staged-recipe.json", **job, max_steps=2)
+    assert read_json(tmp_path / "trainer_state.json")["global_step"] == 2
+    assert read_json(tmp_path / "config.json")["dropout"] == 0.18

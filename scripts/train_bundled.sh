@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# Make the bundled readers' data, and train them. Run a step again to resume it. Flags after the step are passed on.
+#
+#   scripts/train_bundled.sh DATA WORK generator      tune the question generator
+#   scripts/train_bundled.sh DATA WORK questions      generate and label; add --shard I/N to share the work out
+#   scripts/train_bundled.sh DATA WORK fusionnet      or qanet, rnet, rnet-additive
+#
+# docs/training.md lists the files that DATA holds.
+set -euo pipefail
+if [ $# -lt 3 ]; then
+  sed -n '2,8s/^# \?//p' "$0" >&2
+  exit 2
+fi
+root=$(dirname "$0")/.. data=$1 work=$2 step=$3
+shift 3
+squad=$data/squad/train-v1.1.json more=$data/more
+
+case $step in
+generator)
+  python "$root/examples/tune_generator.py" "$squad" "$more/squad2-unanswerable.json.gz:0.5" \
+    "$more"/{fairytaleqa,tydiqa}.json.gz --output "$work/generator" "$@"
+  ;;
+questions)
+  python -m hf_mrc generate "$data"/prose/{forum,gov-legal,health,techdocs,textbooks}.jsonl.gz \
+    --generator "$work/generator" --output "$work/generated/other" "$@"
+  python -m hf_mrc generate "$data"/prose/wikipedia-{1,2,3}.jsonl.gz --questions 190000 \
+    --generator "$work/generator" --output "$work/generated/wikipedia" "$@"
+  ;;
+*)
+  python "$root/scripts/squad_lessons.py" unpack "$squad" "$root/examples/recipes/bundled/squad-lessons.npz"
+  python -m hf_mrc train "$root/examples/recipes/$step-full.json" --output_dir "$work/$step" --holdout 0.03 \
+    --eval_strategy steps --train_file "$squad:3" "$more/squad2-unanswerable.json.gz:3" \
+    "$more"/{nq,tydiqa,afriqa,fairytaleqa,quoref}.json.gz:2 "$work"/generated/{other,wikipedia} "$@"
+  ;;
+esac

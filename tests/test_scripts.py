@@ -1,0 +1,98 @@
+"""The maintainers' scripts, on tiny models."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import huggingface_hub
+import numpy as np
+import pytest
+from helpers import ROOT, TINY, C, Q, load_script, read_json, run_qa, toy_rows
+from safetensors.numpy import load_file
+
+import hf_mrc
+from hf_mrc.hub import bundle
+from hf_mrc.training import parse_arguments
+from hf_mrc.training.teacher import Teacher
+
+SCRIPTS = ROOT / "scripts"
+
+
+@pytest.fixture(scope="module")
+def run(toy_file, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bundling")
+    recipe = {"architecture": "fusionnet", "reader_config": TINY["fusionnet"], "do_train": True}
+    recipe |= {"max_steps": 4, "eval_steps": 2, "learning_rate": 0.01}
+    (folder / "recipe.json").write_text(json.dumps(recipe))
+    run_qa(folder / "recipe.json", train_file=toy_file, holdout=0.2, eval_strategy="steps", output_dir=folder / "out")
+    return folder
+
+
+@pytest.fixture
+def bundle_as_tiny(run, toy_file, tmp_path, monkeypatch):
+    """Runs the script with a recipe, on a package folder of the test's own."""
+    monkeypatch.syspath_prepend(SCRIPTS)
+    (tmp_path / "bundled").mkdir()
+    monkeypatch.setattr(bundle, "BUNDLED", tmp_path / "bundled")
+    script = load_script(SCRIPTS / "bundle_reader.py")
+    script.CURVES = tmp_path / "curves.json"
+
+    def call(recipe):
+        flags = [run / "out", "tiny", recipe, f"Toy={toy_file}", "--processor", "abacus"]
+        monkeypatch.setattr(sys, "argv", ["bundle_reader.py", *map(str, flags)])
+        script.main()
+
+    return call
+
+
+def test_the_bundled_reader_answers_as_the_run_does(bundle_as_tiny, run, tmp_path):
+    bundle_as_tiny(run / "recipe.json")
+    folder = tmp_path / "bundled" / "tiny"
+    assert {each.dtype for each in load_file(folder / "weights.safetensors").values()} == {np.dtype("float16")}
+    assert not (folder / "lexicon.safetensors").exists()
+    ours, original = (hf_mrc.pipeline(name)(Q, C) for name in ("tiny", str(run / "out")))
+    assert ours == original | {"score": pytest.approx(original["score"], abs=1e-2)}
+
+    card = huggingface_hub.ModelCard.load(folder / "README.md")
+    assert f"| Toy | {len(toy_rows())} |" in card.text
+    assert all(words in card.text for words in ("model-labelled", "flan-t5-small", "recipe.json", "abacus"))
+    assert len(read_json(tmp_path / "curves.json")["tiny"]) == 2
+
+
+@pytest.mark.parametrize(("name", "message"), [("max_steps", "took 4 steps"), ("learning_rate", "in learning_rate")])
+def test_another_recipe_is_refused(name, message, bundle_as_tiny, run, tmp_path):
+    (tmp_path / "other.json").write_text(json.dumps(read_json(run / "recipe.json") | {name: 5}))
+    with pytest.raises(SystemExit, match=message):
+        bundle_as_tiny(tmp_path / "other.json")
+    assert not list((tmp_path / "bundled").iterdir())
+
+
+def test_packed_teacher_logits_unpack_to_within_their_rounding(tiny_folders, tmp_path):
+    script, file = load_script(SCRIPTS / "squad_lessons.py"), str(tmp_path / "packed.npz")
+    pairs = [(row["question"], row["context"]) for row in toy_rows(5)]
+    first, second = (Teacher(tiny_folders["qanet"], folder=tmp_path / name) for name in ("first", "second"))
+    script.pack(first, pairs[:4], file)
+    script.unpack(second, pairs, file)
+    *unpacked, absent = second.cache.read(pairs)
+    assert absent is None
+    for ours, original in zip(unpacked, first.logits(pairs[:4]), strict=True):
+        assert ours.null_logit == pytest.approx(original.null_logit, abs=0.02)
+        for points, whole in ((ours.starts, original.starts), (ours.ends, original.ends)):
+            assert points["character"].tolist() == whole["character"][: script.KEPT].tolist()
+            assert points["logit"] == pytest.approx(whole["logit"][: script.KEPT], abs=0.05)
+
+
+@pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
+@pytest.mark.parametrize("name", ["fusionnet", "qanet", "rnet", "rnet-additive"])
+def test_the_bundled_readers_command_is_one_that_training_takes(name, tmp_path):
+    (tmp_path / "python").write_text(f'#!/bin/sh\nprintf "%s\\n" "$@" > "{tmp_path}/arguments"\n')
+    (tmp_path / "python").chmod(0o755)
+    environment = os.environ | {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"}
+    command = [SCRIPTS / "train_bundled.sh", "my data", tmp_path, name, "--use_cpu"]
+    subprocess.run(command, env=environment, check=True)
+    model, data, args = parse_arguments((tmp_path / "arguments").read_text().splitlines()[3:])
+    assert (model.architecture, args.use_cpu, args.do_eval) == (name.partition("-")[0], True, True)
+    assert data.train_files[0].path == "my data/squad/train-v1.1.json"
+    assert not [each.path for each in data.train_files if "dev" in each.path.removeprefix(str(tmp_path))]

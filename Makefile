@@ -9,7 +9,7 @@ demo: $(VENV)/installed
 		--context "The Eiffel Tower opened in 1889. It was designed by Maurice Koechlin and stands in Paris."
 
 test: $(VENV)/installed
-	$(VENV)/bin/pytest -q -n 2
+	$(VENV)/bin/pytest -q -n 2 --dist worksteal
 
 lint: $(VENV)/installed
 	$(VENV)/bin/ruff check .
@@ -17,7 +17,7 @@ lint: $(VENV)/installed
 	$(VENV)/bin/lint-imports --no-cache
 
 test-lowest test-4.57: $(OLD_VENV)/installed
-	$(OLD_VENV)/bin/pytest -q -n 2 -m integration --ignore tests/test_transformers_common.py
+	$(OLD_VENV)/bin/pytest -q -n 2 --dist worksteal -m integration --ignore tests/test_transformers_common.py
 
 $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)

@@ -50,7 +50,8 @@ class SharedEncoderTrainer(Trainer):
 
     def compute_loss(self, model: Any, inputs: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
         mask, owners = inputs["attention_mask"], inputs["owners"]
-        encoded: Any = model.encoder(input_ids=inputs["input_ids"], attention_mask=mask).last_hidden_state[owners]
+        with self.accelerator.autocast():  # the Trainer adds mixed precision only to a call of the whole model
+            encoded: Any = model.encoder(input_ids=inputs["input_ids"], attention_mask=mask).last_hidden_state[owners]
         return model(
             encoder_outputs=BaseModelOutput(encoded), attention_mask=mask[owners], labels=inputs["labels"]
         ).loss

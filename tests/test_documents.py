@@ -141,6 +141,7 @@ def test_markup_is_left_out():
         "Use.\n\nRun tool --all, see the guide & F1.\n\none.\n\ntwo.\n\nFlag: -n,\tDefault: 4.\n\nmake test.",
     ]
     assert texts(hf_mrc.Documents({"a.md": "> [!TIP]\n> Save often."})) == ["Save often."]
+    assert texts(hf_mrc.Documents({"a.md": "- [x] Pay\n- [ ] Sign"})) == ["Pay.\n\nSign."]
     html = "<title>T</title><nav>Home</nav><p>It is <code>f64</code>,\n  a &lt; b<br>Next<!-- no -->"
     html += "<table><tr><td>A<td>1</table>"
     assert texts(hf_mrc.Documents({"a.html": html})) == ["It is f64, a < b.\n\nNext.\n\nA:\t1."]

@@ -15,7 +15,7 @@ from hf_mrc.text.stitching import Piece
 
 _PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"]).disable("text_join")
 _FRONT_MATTER = re.compile(r"---[ \t]*\r?\n(?=\w+:)(?s:.{0,10000}?)\n---[ \t]*\r?\n")
-_ALERT = re.compile(r"\[![A-Za-z]+\]")  # as in "> [!TIP]"
+_MARKER = re.compile(r"\[![A-Za-z]+\]$|\[[ xX]\] ")  # as in "> [!TIP]" and "- [x] Done"
 _LINK_TARGET = re.compile(r"[^\]]{0,16}\](?:\((?:[^()]|\([^()]*\))*\)|\[[^\]]*\])?")
 
 
@@ -41,8 +41,9 @@ class _Finder:
 
     def pieces(self, inline: Token) -> Iterator[Piece]:
         for token in inline.children or []:
-            if token.type == "text" and _ALERT.fullmatch(token.content):
-                self.piece("", token.content)
+            if token.type == "text" and (marker := _MARKER.match(token.content)):
+                self.piece("", marker[0])
+                yield self.piece(rest := token.content[marker.end() :], rest)
             elif token.type in ("text", "code_inline"):
                 yield self.piece(token.content, token.content)
             elif token.type == "text_special":

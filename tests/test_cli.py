@@ -197,6 +197,7 @@ def mistakes(tmp_path, tiny_folders, toy_file):
         ("answer -i", "give the text as files"),
         ("answer -q Who -c Tom --top-k 0", "at least 1"),
         ("answer -q Who -c Tom --model no/such/model", "not a bundled reader (fusionnet, "),
+        ("train fine-tune --model_name_or_path no/such/model --output_dir new", "not a bundled reader (fusionnet, "),
         ("answer -q Who -c Tom --model .", "not a checkpoint"),
         ("answer -q Who -c Tom --model damaged", "damaged or incomplete"),
         ("answer -q Who -c Tom --model no-tokenizer", "damaged or incomplete"),

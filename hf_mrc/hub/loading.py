@@ -66,10 +66,7 @@ def load_checkpoint(name: str | os.PathLike[str]) -> tuple[PreTrainedModel, PreT
                 "If it is your own, call hf_mrc.register_architecture first."
             ) from error
         if not local and config is None:
-            raise ValueError(
-                f"{name} is not a bundled reader ({', '.join(bundled_names())}), a folder, or a model that can be "
-                "fetched from the Hub. Check the name."
-            ) from error
+            raise not_found(name) from error
         reason = (str(error).strip().splitlines() or [type(error).__name__])[0][:200]
         raise ValueError(f"{name} is damaged or incomplete ({reason}). Copy or save the checkpoint again.") from error
     if missing := sorted(report["missing_keys"]):
@@ -78,6 +75,13 @@ def load_checkpoint(name: str | os.PathLike[str]) -> tuple[PreTrainedModel, PreT
             "Use a checkpoint that was trained for question answering."
         )
     return model, tokenizer
+
+
+def not_found(name: str | os.PathLike[str]) -> ValueError:
+    return ValueError(
+        f"{name} is not a bundled reader ({', '.join(bundled_names())}), a folder, or a model that can be fetched "
+        "from the Hub. Check the name."
+    )
 
 
 def _unknown_type(folder: Path) -> str | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from pathlib import Path
 from typing import Any
 
 from transformers import (
@@ -15,6 +16,7 @@ from transformers import (
 
 from hf_mrc.hub.architectures import create_reader, find_architecture
 from hf_mrc.hub.bundle import resolve_model
+from hf_mrc.hub.loading import not_found
 from hf_mrc.text.files import json_object
 from hf_mrc.training.arguments import ModelArguments
 
@@ -34,7 +36,13 @@ def load_model(args: ModelArguments) -> tuple[PreTrainedModel, PreTrainedTokeniz
     name = resolve_model(args.model_name_or_path)
     hub: dict[str, Any] = {"cache_dir": args.cache_dir, "revision": args.model_revision, "token": args.token}
     hub["trust_remote_code"] = args.trust_remote_code
-    config = AutoConfig.from_pretrained(args.config_name or name, **hub)
+    source = args.config_name or name
+    try:
+        config = AutoConfig.from_pretrained(source, **hub)
+    except OSError as error:
+        if Path(source).exists():
+            raise
+        raise not_found(source) from error
     if args.architecture:
         logger.warning(
             "Training %s as it is, rather than the recipe's new %s.", args.model_name_or_path, args.architecture

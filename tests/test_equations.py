@@ -202,7 +202,7 @@ class TestQANet:
             Sr, Sc = stack([softmax(row) for row in S]), stack([softmax(column) for column in S.t()]).t()
             A, B = Sr @ question, Sr @ Sc.t() @ context
             same(
-                p(cs, mask, qs, question_mask, Recorder(None, None))[0][b, :n],
+                p(cs, mask, qs, question_mask, Recorder(None, None))[b, :n],
                 p.projection(cat([context, A, context * A, context * B], 1)),
             )
 

@@ -42,7 +42,7 @@ def assert_same_answers(model, tokenizer, folder):
     ("architecture", "fields"),
     [
         *SWITCHES[:7],
-        *(each for each in SWITCHES if "no_answer_coverage" in each[1] or "cosine_attention" in each[1]),
+        *(each for each in SWITCHES if "distance_penalty" in each[1] or "cosine_attention" in each[1]),
         ("fusionnet", {"fusion": "fully_aware_all_level"}),
         ("rnet", {"use_gates": False}),
         ("rnet", {"attention": "dot_product", "residual": True}),

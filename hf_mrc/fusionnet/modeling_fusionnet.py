@@ -165,10 +165,9 @@ class FusionNetModel(ReaderModel):
         c_input = [*c_word, *self._tag_inputs(tags, context), *c_features]
 
         # Word-level fusion
-        attentions = []
         if self.word_fusion is not None:
-            attentions.append(record.to_question("word level", self.word_fusion(vectors, words)))
-            c_input.append(attentions[0][:, 0] @ q_glove)
+            weights = record.to_question("word level", self.word_fusion(vectors, words))
+            c_input.append(weights[:, 0] @ q_glove)
 
         # Reading
         c_low = record.state("low", self.context_low(join(*c_input), context.mask))
@@ -197,7 +196,7 @@ class FusionNetModel(ReaderModel):
             to_self = record.to_self("self-boosted fusion", self.self_fusion(history, None, context.mask))
             understood.append(to_self[:, 0] @ v)
         u = record.state("understanding", self.context_understanding(join(*understood), context.mask))
-        return Reading(u, q_understanding, to_question=(*attentions, weights))
+        return Reading(u, q_understanding)
 
     def _cove(self, words: Words, text: Text) -> list[Tensor]:
         if self.cove is None:
@@ -244,8 +243,7 @@ class FusionNetForQuestionAnswering(ReaderForQuestionAnswering):
         state = 2 * config.hidden_size
         self.reader = FusionNetModel(config)
         self.output = FusionNetOutput(state, config.dropout)
-        attentions = self.reader.fusion.levels + (self.reader.word_fusion is not None)
-        self.no_answer = NoAnswer(state, state, config.hidden_size, attentions if config.no_answer_coverage else 0)
+        self.no_answer = NoAnswer(state, state, config.hidden_size)
         self.post_init()
 
     def point(self, reading: Reading, words: Words) -> tuple[Tensor, Tensor]:

@@ -8,7 +8,8 @@ from hf_mrc.hub.bundle import LEXICON_PREFIX
 from hf_mrc.hub.loading import load_checkpoint
 from hf_mrc.reader.modeling import ReaderForQuestionAnswering
 
-_VOCABULARY_FIELDS = ("vocab_size", "num_vectors", "vector_size", "vector_storage")
+_VOCABULARY_FIELDS = ("vocab_size", "num_vectors", "vector_size", "vector_storage", "tuned_words", "replaced_vectors")
+_VOCABULARY_WEIGHTS = (LEXICON_PREFIX, "reader.embedding.tuned.", "reader.embedding.replacement.")
 
 
 class Donor:
@@ -30,7 +31,7 @@ class Donor:
     def copy_into(self, model: ReaderForQuestionAnswering) -> float:
         """Copy each tensor whose shape fits, apart from the vocabulary. Gives the share of the weights so set."""
         given = self.model.state_dict()
-        wanted = {name: each for name, each in model.state_dict().items() if not name.startswith(LEXICON_PREFIX)}
+        wanted = {name: each for name, each in model.state_dict().items() if not name.startswith(_VOCABULARY_WEIGHTS)}
         fitting = {
             name: given[name] for name, each in wanted.items() if name in given and given[name].shape == each.shape
         }

@@ -194,15 +194,12 @@ class ContextQueryAttention(nn.Module):
         nn.init.zeros_(self.w_q)
         nn.init.constant_(self.w_cq, len(self.w_cq) ** -0.5)
 
-    def forward(
-        self, c: Tensor, mask: Tensor, q: Tensor, question_mask: Tensor, record: Recorder
-    ) -> tuple[Tensor, Tensor]:
-        """The result, and `Sr` as [B, 1, n, m]."""
+    def forward(self, c: Tensor, mask: Tensor, q: Tensor, question_mask: Tensor, record: Recorder) -> Tensor:
         S = c @ (q * self.w_cq + self.w_c).transpose(1, 2) + (q @ self.w_q)[:, None]  # [B, n, m]
         Sr = record.to_question("context to query", masked_softmax(S, question_mask[:, None])[:, None])
         Sc = record.to_context("query to context", masked_softmax(S.transpose(1, 2), mask[:, None])[:, None])
         a, b = Sr[:, 0] @ q, Sr[:, 0] @ (Sc[:, 0] @ c)
-        return self.projection(torch.cat([c, a, c * a, c * b], dim=2)), Sr
+        return self.projection(torch.cat([c, a, c * a, c * b], dim=2))
 
 
 class QANetModel(ReaderModel):
@@ -247,14 +244,14 @@ class QANetModel(ReaderModel):
             c = encode_distinct(self._encode, context, words.context)
 
         # Context-query attention layer
-        attended, Sr = self.attention(self.dropout(c), mask, self.dropout(q), question_mask, record)
+        attended = self.attention(self.dropout(c), mask, self.dropout(q), question_mask, record)
         attended = record.state("attended", attended)
 
         # Model encoder layer
         m0 = record.state("M0", self.model_encoder(self.dropout(attended), layout, watch("M0, block {}")))
         m1 = record.state("M1", self.model_encoder(m0, layout, watch("M1, block {}")))
         m2 = record.state("M2", self.model_encoder(m1, layout, watch("M2, block {}")))
-        return Reading(m2, q, earlier=(m0, m1), to_question=(Sr,))
+        return Reading(m2, q, earlier=(m0, m1))
 
     def encode_words(self, words: Words) -> Tensor:
         return WORD_SCALE * self.projection(self.highway(self.embedding(words)))
@@ -281,8 +278,7 @@ class QANetForQuestionAnswering(ReaderForQuestionAnswering):
         self.reader = QANetModel(config)
         self.start = nn.Linear(2 * config.hidden_size, 1, bias=False)
         self.end = nn.Linear(2 * config.hidden_size, 1, bias=False)
-        size = config.hidden_size
-        self.no_answer = NoAnswer(size, size, size, attention_heads=int(config.no_answer_coverage))
+        self.no_answer = NoAnswer(config.hidden_size, config.hidden_size, config.hidden_size)
         self.post_init()
 
     def point(self, reading: Reading, words: Words) -> tuple[Tensor, Tensor]:

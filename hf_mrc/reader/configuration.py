@@ -57,7 +57,6 @@ class ReaderConfig(KeepsItsStub, ClassicConfig, AttentionsUnderAnyImplementation
             first four bytes, and whether they have a capital or begin with a digit.
         tuned_words: So many of the commonest words get a learned offset to their frozen vector.
         replaced_vectors: Word vectors come from a table with a row for each id. `set_input_embeddings` sets this.
-        no_answer_coverage: "No answer" also sees which question words are attended to from near the likeliest span.
         max_answer_len: The pipeline's default limit on an answer, in words.
         null_score_diff_threshold: "No answer" wins when its logits exceed the best span's by more than this.
     """
@@ -80,11 +79,10 @@ class ReaderConfig(KeepsItsStub, ClassicConfig, AttentionsUnderAnyImplementation
         "extra_features": SWITCH,
         "tuned_words": integer(0),
         "replaced_vectors": SWITCH,
-        "no_answer_coverage": SWITCH,
         "max_answer_len": SIZE,
         "null_score_diff_threshold": NUMBER,
     }
-    since_format_2: ClassVar[tuple[str, ...]] = ("tuned_words", "replaced_vectors", "no_answer_coverage")
+    since_format_2: ClassVar[tuple[str, ...]] = ("tuned_words", "replaced_vectors")
     """Fields that a release which reads only format 1 would ignore in silence."""
 
     def __init__(
@@ -106,7 +104,6 @@ class ReaderConfig(KeepsItsStub, ClassicConfig, AttentionsUnderAnyImplementation
         format_version: int = 1,
         tuned_words: int = 0,
         replaced_vectors: bool = False,
-        no_answer_coverage: bool = False,
         **kwargs: Any,
     ) -> None:
         check_format(format_version, "checkpoint", CHECKPOINT_VERSION)
@@ -124,7 +121,6 @@ class ReaderConfig(KeepsItsStub, ClassicConfig, AttentionsUnderAnyImplementation
         self.extra_features = extra_features
         self.tuned_words = tuned_words
         self.replaced_vectors = replaced_vectors
-        self.no_answer_coverage = no_answer_coverage
         self.max_answer_len = max_answer_len
         self.null_score_diff_threshold = null_score_diff_threshold
         self.format_version = format_version

@@ -173,7 +173,7 @@ class RNetModel(ReaderModel):
 
         # Gated attention-based recurrent network
         matched = self.matching(self.dropout(uP), mask, self.dropout(uQ), question_mask, bool(record))
-        to_question = record.to_question("question matching", matched.weights)
+        record.to_question("question matching", matched.weights)
         record.gate("question matching", matched.gate)
         hP = vP = record.state("question-aware", self._follow(uP, matched.states))
 
@@ -186,7 +186,7 @@ class RNetModel(ReaderModel):
             hP = record.state("self-matched", self._follow(vP, matched.states))
         if self.extra is not None:
             hP = record.state("extra", self._follow(hP, self.extra(self.dropout(hP), mask)))
-        return Reading(hP, uQ, to_question=(to_question,))
+        return Reading(hP, uQ)
 
     def _follow(self, before: Tensor, states: Tensor) -> Tensor:
         return before + states if self.config.residual else states
@@ -221,8 +221,8 @@ class RNetForQuestionAnswering(ReaderForQuestionAnswering):
         super().__init__(config)
         self.reader = RNetModel(config)
         self.pointer = PointerNetwork(config)
-        state, attentions = 2 * config.hidden_size, 2 if config.attention == "additive" else 1
-        self.no_answer = NoAnswer(state, state, config.hidden_size, attentions if config.no_answer_coverage else 0)
+        state = 2 * config.hidden_size
+        self.no_answer = NoAnswer(state, state, config.hidden_size)
         self.post_init()
 
     def point(self, reading: Reading, words: Words) -> tuple[Tensor, Tensor]:

@@ -13,6 +13,7 @@ import argparse
 import json
 import shutil
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from bundled_credits import CHINESE, ENGLISH, Origin
@@ -32,12 +33,16 @@ from hf_mrc.vocabulary.building import Vocabulary
 CURVES = Path(__file__).parent.parent / "benchmarks" / "learning_curves.json"
 
 
+def recorded_settings(run: Path, state: TrainerState) -> dict[str, Any]:
+    return dict(json.loads((run / f"checkpoint-{state.global_step}" / "run.json").read_bytes()))
+
+
 def check_recipe(run: Path, state: TrainerState, recipe: Path) -> None:
     """The card names the recipe, so the run must have followed it to its end."""
     asked = json.loads(recipe.read_bytes())
     if state.global_step != asked["max_steps"]:
         raise SystemExit(f"{run} took {state.global_step} steps, but {recipe} asks for {asked['max_steps']}.")
-    recorded = json.loads((run / f"checkpoint-{state.global_step}" / "run.json").read_bytes())
+    recorded = recorded_settings(run, state)
     if changed := [name for name, value in asked.items() if recorded.get(f"--{name}", value) != value]:
         raise SystemExit(f"{run} differs from {recipe} in {', '.join(changed)}. Give the recipe that it followed.")
 
@@ -70,21 +75,24 @@ def scores_on(name: str, file: str) -> dict[str, float]:
     return score({key: each["answer"] for key, each in zip(references, found, strict=True)}, references)
 
 
-def training_table(origin: Origin, state: TrainerState, recipe: Path, processor: str) -> dict[str, str]:
-    minutes = max(entry.get("cpu_minutes", 0.0) for entry in state.log_history)
+def training_table(origin: Origin, state: TrainerState, processes: int, recipe: Path, processor: str) -> dict[str, str]:
+    minutes = processes * max(entry.get("cpu_minutes", 0.0) for entry in state.log_history)
     return {
         "Data": origin.data,
         "Teacher": json.loads(recipe.read_bytes()).get("teacher", "none"),
         "Recipe": recipe.name,
-        "Steps": f"{state.global_step:,} of {state.train_batch_size} windows",
-        "Cost": f"{minutes / 60:.1f} hours of one core of an {processor}",
+        "Steps": f"{state.global_step:,} of {processes * (state.train_batch_size or 0)} windows",
+        "Cost": f"{minutes / 60:.1f} core-hours on an {processor}",
     }
 
 
-def learning_curve(state: TrainerState) -> list[tuple[int, float]]:
+def learning_curve(state: TrainerState, processes: int) -> list[tuple[int, float]]:
     """CPU minutes and held-out F1, at the best threshold where there is one."""
     scored = [entry for entry in state.log_history if "eval_f1" in entry and "cpu_minutes" in entry]
-    return [(round(entry["cpu_minutes"]), round(entry.get("eval_best_f1", entry["eval_f1"]), 1)) for entry in scored]
+    return [
+        (round(processes * entry["cpu_minutes"]), round(entry.get("eval_best_f1", entry["eval_f1"]), 1))
+        for entry in scored
+    ]
 
 
 def main() -> None:
@@ -97,6 +105,7 @@ def main() -> None:
     args = parser.parse_args()
     state = TrainerState.load_from_json(str(args.run / "trainer_state.json"))
     check_recipe(args.run, state, args.recipe)
+    processes = recorded_settings(args.run, state)["the batch size"] // state.train_batch_size
     copy_weights(args.run, BUNDLED / args.name)
 
     model, _ = load_checkpoint(args.name)
@@ -105,7 +114,7 @@ def main() -> None:
         args.name,
         model.config,
         model.num_parameters(),
-        training_table(origin, state, args.recipe, args.processor),
+        training_table(origin, state, processes, args.recipe, args.processor),
         {label: scores_on(args.name, file) for label, file in (each.split("=", 1) for each in args.data)},
         {"license": "apache-2.0", "language": origin.language, "datasets": origin.datasets},
         credit=["The weights are under the Apache License 2.0.", *origin.credit],
@@ -114,7 +123,7 @@ def main() -> None:
     )
     write_text(BUNDLED / args.name / "README.md", str(card))
     curves = json.loads(CURVES.read_bytes()) if CURVES.exists() else {}
-    write_text(CURVES, json.dumps(curves | {args.name: learning_curve(state)}) + "\n")
+    write_text(CURVES, json.dumps(curves | {args.name: learning_curve(state, processes)}) + "\n")
 
 
 if __name__ == "__main__":

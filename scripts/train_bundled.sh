@@ -29,7 +29,7 @@ questions)
 *)
   python "$root/scripts/squad_lessons.py" unpack "$squad" "$root/examples/recipes/bundled/squad-lessons.npz"
   python -m hf_mrc train "$root/examples/recipes/$step-full.json" --output_dir "$work/$step" --holdout 0.03 \
-    --eval_strategy steps --train_file "$squad:3" "$more/squad2-unanswerable.json.gz:3" \
+    --eval_strategy steps --train_file "$squad:3" "$more/squad2-unanswerable.json.gz:2" \
     "$more"/{nq,tydiqa,afriqa,fairytaleqa,quoref}.json.gz:2 "$work"/generated/{other,wikipedia} "$@"
   ;;
 esac

@@ -2,6 +2,7 @@
 
 import json
 import types
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -121,6 +122,19 @@ class TestCurriculum:
         assert [row["input_ids"].tolist() for row in data.train] != first
         data.train.epoch = 0
         assert [row["input_ids"].tolist() for row in data.train] == first
+
+    @pytest.mark.parametrize("processes", [2, 5])
+    def test_processes_share_out_an_epoch_and_draw_only_their_own_part(self, toy_file, tmp_path, processes):
+        data, _ = prepared(toy_file, tmp_path, group_by_length=True, per_device_train_batch_size=4)
+        alone = sorted(row["input_ids"].tolist() for row in data.train)
+        data.train.processes, data.train.batch_size = processes, 4 * processes
+        assert sorted(row["input_ids"].tolist() for row in data.train) == alone
+
+        data.train.epoch = 1
+        own = [index for index in range(len(data.train)) if index // 4 % processes == 1]
+        with mock.patch.object(data.train, "_draw", wraps=data.train._draw) as draw:
+            assert all(data.train[index] for index in own)
+        assert draw.call_count == len(own)
 
     def test_cropping_ends_at_its_share_of_the_run(self, toy_file, tmp_path):
         data, _ = prepared(toy_file, tmp_path, crop_ratio=0.5, crop_words=1)

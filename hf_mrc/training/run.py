@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import datasets
 import numpy as np
 from safetensors import SafetensorError
 from transformers import PretrainedConfig, set_seed
@@ -36,6 +37,8 @@ def run_training(argv: list[str], prog: str | None = None) -> None:
     if not (args.do_train or args.do_eval or args.do_predict):
         raise ValueError("There is nothing to do. Name a recipe, or pass --do_train, --do_eval or --do_predict.")
     logging.basicConfig(format="%(message)s", level=logging.WARNING if args.should_log else logging.ERROR)
+    if args.disable_tqdm:
+        datasets.disable_progress_bars()
     checkpoint = choose_checkpoint(args) if args.do_train else None
     tune_process()
     set_seed(args.seed)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -32,7 +33,7 @@ class Curriculum(TrainerCallback, torch.utils.data.Dataset[Inputs]):
     """A data set to be read in order. It is a callback too, by which it learns the epoch and the length of the run.
 
     An item depends on nothing but the seed, the epoch and its index, so a resumed run sees what an unbroken one would,
-    and processes agree without talking.
+    and processes agree without talking. Accelerate deals the batches out in turn, so each process draws only its own.
 
     Args:
         sources: Each file's windows, and how often an epoch holds each of them.
@@ -55,7 +56,8 @@ class Curriculum(TrainerCallback, torch.utils.data.Dataset[Inputs]):
         self.seed = args.seed if args.data_seed is None else args.data_seed
         self._sizes = [(len(rows), max(1, round(weight * len(rows)))) for rows, weight in sources]
         self._questions = sum(wanted for _, wanted in self._sizes)
-        self.batch_size = args.train_batch_size * args.world_size
+        self.processes = args.world_size
+        self.batch_size = args.train_batch_size * self.processes
         self.epoch, self.total_items = 0, len(self)
         self._pool: tuple[tuple[int, ...], list[Inputs]] | None = None
 
@@ -73,10 +75,15 @@ class Curriculum(TrainerCallback, torch.utils.data.Dataset[Inputs]):
         if not 0 <= index < len(self):
             raise IndexError(index)
         number, place = divmod(index, self.batch_size * _BATCHES_A_POOL)
-        key = self.epoch, number, self.batch_size
+        batch, process, row = np.unravel_index(place, (_BATCHES_A_POOL, self.processes, self._own_batch_size))
+        key = self.epoch, number, int(process), self.batch_size
         if self._pool is None or self._pool[0] != key:
-            self._pool = key, self._draw_pool(number)
-        return self._pool[1][place]
+            self._pool = key, self._draw_pool(number, int(process))
+        return self._pool[1][batch * self._own_batch_size + row]
+
+    @property
+    def _own_batch_size(self) -> int:
+        return self.batch_size // self.processes
 
     def _epoch_rows(self) -> Ints:
         """Each row as often as its file's weight says. For the fraction, each epoch draws other rows."""
@@ -87,21 +94,25 @@ class Curriculum(TrainerCallback, torch.utils.data.Dataset[Inputs]):
             first += size
         return np.concatenate(parts)
 
-    def _draw_pool(self, number: int) -> list[Inputs]:
+    def _draw_pool(self, number: int, process: int) -> list[Inputs]:
+        """One process's part of a pool of batches."""
         size, rows = self.batch_size * _BATCHES_A_POOL, self._epoch_rows()
         order = default_rng([self.seed, self.epoch]).permutation(len(self))[number * size : (number + 1) * size]
-        random = default_rng([self.seed, self.epoch, number + 1])
+        random = default_rng([self.seed, self.epoch, number + 1, process])
         cropped_until = self.args.crop_ratio * self.total_items - (self.epoch * len(self) + number * size)
         drawn = []
         for place, item in enumerate(order):
-            is_negative = item >= len(rows)
-            index = int(rows[random.integers(len(rows)) if is_negative else item])
-            drawn.append(self._draw(index, random, is_negative=is_negative, is_cropped=place < cropped_until))
+            if place // self._own_batch_size % self.processes == process:
+                is_negative = item >= len(rows)
+                index = int(rows[random.integers(len(rows)) if is_negative else item])
+                drawn.append(self._draw(index, random, is_negative=is_negative, is_cropped=place < cropped_until))
         if self.args.group_by_length:
+            if self.processes > 1:  # all take their long batches in the same step, so that none waits for another
+                random = default_rng([self.seed, self.epoch, number + 1])
             drawn.sort(key=lambda pair: pair[0])
-            whole = len(drawn) // self.batch_size
-            starts = [*(random.permutation(whole) * self.batch_size), whole * self.batch_size]
-            drawn = [pair for start in starts for pair in drawn[start : start + self.batch_size]]
+            each, whole = self._own_batch_size, len(order) // self.batch_size
+            batches = [drawn[first * each : (first + 1) * each] for first in random.permutation(whole)]
+            drawn = [*itertools.chain(*batches), *drawn[whole * each :]]
         return [features for _, features in drawn]
 
     def _draw(self, index: int, random: Generator, *, is_negative: bool, is_cropped: bool) -> tuple[int, Inputs]:

@@ -1,5 +1,7 @@
 """What a run is fed: weighted files, questions without an answer, and text laid out as people keep it."""
 
+import json
+import re
 from collections import Counter
 
 import numpy as np
@@ -79,6 +81,18 @@ def test_a_row_holds_the_answer_beside_words_of_its_question(seed):
     assert any(word in rows.text[: rows.answer[0]].splitlines()[-1].lower() for word in ("does", "mira", "work"))
     without = formatting.as_rows("Where does Mira work?", None, others, random)
     assert (without.answer, "Tartu" in without.text) == (None, False)
+
+
+def test_a_decoy_row_is_named_like_the_question_and_holds_another_kind_of_answer(tmp_path):
+    rows = [
+        {"question": "When was Mira born?", "context": "Mira was born in 1990.", "answer": "1990"},
+        {"question": "Who sells bread?", "context": "Ada sells bread.", "answer": "Ada"},
+    ]
+    (tmp_path / "rows.json").write_text(json.dumps(rows))
+    data, _ = prepared(tmp_path / "rows.json", tmp_path, table_rate=1)
+    tables = [data.train._as_rows(data.train.rows[0], True, np.random.default_rng(seed)) for seed in range(20)]
+    assert not any(table.answer or "1990" in table.text for table in tables)
+    assert 5 < sum(bool(re.search("(?i)(mira|born).*Ada", table.text)) for table in tables) < 20
 
 
 def test_with_every_layout_at_once_each_label_is_still_the_answer(toy_file, tmp_path):

@@ -34,15 +34,25 @@ class Articles:
 
     def other_answers(self, row: Row, count: int, random: Generator) -> list[tuple[str, str]]:
         """Questions on other subjects with short answers. Those that begin as this one does come first."""
+        opening, pairs = words(row["question"])[:2], self._short_answers(row, random)
+        pairs.sort(key=lambda pair: (words(pair[0])[:2] != opening, words(pair[0])[:1] != opening[:1]))
+        return [pairs[place] for place in random.permutation(min(count, len(pairs)))]
+
+    def wrong_kind_of_answer(self, row: Row, random: Generator) -> str | None:
+        """Words where the row's answer is a figure, or the reverse, from a question that begins otherwise."""
+        opening, is_figure = words(row["question"])[:1], _has_digit(row["answers"][0])
+        for question, answer in self._short_answers(row, random):
+            if words(question)[:1] != opening and _has_digit(answer) != is_figure:
+                return answer
+        return None
+
+    def _short_answers(self, row: Row, random: Generator) -> list[tuple[str, str]]:
         found = self._questions[random.integers(len(self._titles), size=_ROW_CANDIDATES).tolist()]
-        opening = words(row["question"])[:2]
-        pairs = [
+        return [
             (question, answers[0])
             for question, answers in zip(found["question"], found["answers"], strict=True)
             if answers and is_short(answers[0]) and lacks(answers[0], row) and question != row["question"]
         ]
-        pairs.sort(key=lambda pair: (words(pair[0])[:2] != opening, words(pair[0])[:1] != opening[:1]))
-        return [pairs[place] for place in random.permutation(min(count, len(pairs)))]
 
 
 def lacks(text: str, row: Row) -> bool:
@@ -51,3 +61,7 @@ def lacks(text: str, row: Row) -> bool:
 
 def is_short(answer: str) -> bool:
     return len(words(answer)) <= _LONGEST_VALUE
+
+
+def _has_digit(text: str) -> bool:
+    return any(map(str.isdigit, text))

@@ -26,6 +26,7 @@ _BATCHES_A_POOL = 48
 # Where a window without the answer comes from: its own text less the answer, another article, or else its article.
 _OWN_TEXT, _OTHER_ARTICLE = 0.2, 0.12
 _TRIES = 6
+_DECOY = 0.7
 _MOST_NEIGHBOURS, _MOST_ROWS = 4, 8
 
 
@@ -183,6 +184,9 @@ class Curriculum(TrainerCallback, torch.utils.data.Dataset[Inputs]):
         if row["start"] < 0 or not is_short(answer):
             return None
         others = self.articles.other_answers(row, int(random.integers(1, _MOST_ROWS)), random)
+        # A row that is named like the question but cannot answer it, as "Landlord: Ada" cannot give a phone number
+        if random.random() < _DECOY and (decoy := self.articles.wrong_kind_of_answer(row, random)):
+            others.insert(random.integers(len(others) + 1), (row["question"], decoy))
         return formatting.as_rows(row["question"], None if is_negative else answer, others, random) if others else None
 
 

@@ -139,3 +139,14 @@ class TestAssistant:
         options = {"assistant_model": "fusionnet", "assistant_confidence_threshold": 0.1}
         ask = transformers.pipeline("question-answering", model=hf_mrc.pretrained("qanet"), **options)
         assert ask(Q, self.TEXT) == hf_mrc.pipeline()(Q, self.TEXT)
+
+
+@pytest.mark.integration
+def test_int8_and_the_search_leave_the_programs_logging_alone(tiny_folders, cache):
+    program = f"""
+import logging, hf_mrc
+ask = hf_mrc.pipeline({str(tiny_folders["qanet"])!r}, backend="int8")
+ask("Who?", hf_mrc.Documents({{"a": "Ada ran.", "b": "Tom sat."}}))
+print(logging.root.handlers, logging.getLogger("bm25s").isEnabledFor(logging.INFO))
+"""
+    assert python(program).strip() == "[] False"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import re
 import unicodedata
 from collections.abc import Hashable, Iterable, Sequence
@@ -67,6 +68,7 @@ class _BM25:
     def __init__(self, texts: Iterable[Iterable[Hashable]]) -> None:
         import bm25s  # it takes a while, and one passage needs no search
 
+        logging.getLogger("bm25s").setLevel(logging.NOTSET)  # it sets itself to DEBUG
         self._ids: dict[Hashable, int] = {"": 0}  # a term that no text holds
         ids = [[self._ids.setdefault(term, len(self._ids)) for term in text] for text in texts]
         self._bm25 = bm25s.BM25(k1=_K1, b=_B)

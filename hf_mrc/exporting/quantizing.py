@@ -24,7 +24,8 @@ def quantize(model: onnx.ModelProto, path: Path, *, by_channel: bool) -> onnx.Mo
             chosen.append(node.name)
     for unused in aliases.keys() - {name for node in graph.node for name in node.input}:
         graph.node.remove(aliases[unused])
-    disabled = logging.root.manager.disable
+    # The quantiser warns through the root logger, which would also give that a handler for good.
+    disabled, handlers = logging.root.manager.disable, list(logging.root.handlers)
     logging.disable(logging.WARNING)
     try:
         # Seven bits, because x86 processors without VNNI overflow when they multiply full bytes.
@@ -33,4 +34,5 @@ def quantize(model: onnx.ModelProto, path: Path, *, by_channel: bool) -> onnx.Mo
         )
     finally:
         logging.disable(disabled)
+        logging.root.handlers[:] = handlers
     return onnx.load(path)

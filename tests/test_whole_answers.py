@@ -4,6 +4,7 @@ import pytest
 from helpers import tiny_reader, tiny_transformer
 
 import hf_mrc
+from hf_mrc.text.edges import tidy
 from hf_mrc.text.structure import blocks
 
 
@@ -74,3 +75,27 @@ def test_wrapped_lines_are_one_block():
 def test_markup_is_no_answer(every_answer):
     context = "### Types\n[![CI](https://example.com/b.svg)](https://example.com)\n\nUse <code>f64</code>, **now**."
     assert {each["answer"] for each in every_answer(context)} == {"Types", "Use", "f64", ",", "now", "."}
+
+
+@pytest.mark.parametrize(
+    ("marked", "tidied"),
+    [
+        ("fifty percent ({50%)} or more", "50%"),
+        ("{fifty percent (50%}) or more", "fifty percent (50%)"),
+        ("see {<https://example.com/}>", "https://example.com/"),
+        ("at {https://example.com/2.0/.} Then", "https://example.com/2.0/"),
+        ("by {Ada,} who", "Ada"),
+        ("by {Example, Inc.} in", "Example, Inc."),
+        ("in {<5 minutes}", "<5 minutes"),
+        ("under {point a)} of", "point a)"),
+    ],
+)
+def test_the_edges_of_an_answer_are_tidied(marked, tidied):
+    text = marked.replace("{", "").replace("}", "")
+    assert text[slice(*tidy(text, marked.index("{"), marked.index("}") - 1))] == tidied
+
+
+def test_answers_from_documents_are_tidied_and_then_distinct():
+    model, tokenizer = tiny_reader("qanet")
+    found = hf_mrc.pipeline(model, tokenizer=tokenizer)("Which?", hf_mrc.Documents({"a": "Half (50%)"}), top_k=99)
+    assert sorted(each["answer"] for each in found) == ["(50%)", "50%", "Half", "Half (50%)"]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from hf_mrc.answering.decoding import Answer
 from hf_mrc.answering.ranking import Span
 from hf_mrc.documents.passages import Passage
+from hf_mrc.text.edges import tidy
 from hf_mrc.text.sentences import SENTENCE_END, sentence_around
 
 _REACH = 240  # the most characters of a sentence that are given on each side of an answer
@@ -51,13 +52,15 @@ def quote_text(answer: Answer, text: str) -> Quote:
 
 def quote_passage(span: Span, passage: Passage) -> Quote | None:
     """None for a span that holds nothing of the document itself, such as the name of a table's column."""
-    found = passage.content.in_source(span.start, span.end)
+    start, end = tidy(passage.text, span.start, span.end)
+    found = passage.content.in_source(start, end)
     if found is None or not any(map(str.isalnum, found.text)):
         return None
-    begin, finish = sentence_around(passage.text, span.start, span.end, _REACH)
-    opening, closing = _ellipses(passage.text, span.start, span.end)
-    before = opening + (passage.content.in_source(begin, span.end) or found).text.removesuffix(found.text)
-    after = (passage.content.in_source(span.start, finish) or found).text.removeprefix(found.text) + closing
+    begin, finish = sentence_around(passage.text, start, end, _REACH)
+    opening, closing = _ellipses(passage.text, start, end)
+    before = opening + (passage.content.in_source(begin, end) or found).text.removesuffix(found.text)
+    after = (passage.content.in_source(start, finish) or found).text.removeprefix(found.text) + closing
+    before, after = before.replace("\f", "\n"), after.replace("\f", "\n")  # a line break in Word, or a new page
     located = DocumentAnswer(
         score=span.score,
         start=found.start,

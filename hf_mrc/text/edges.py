@@ -1,0 +1,23 @@
+"""Punctuation at the edges of an answer."""
+
+from __future__ import annotations
+
+import re
+
+_PAIRS = ("()", "[]", "<>", "“”", "（）", "《》")
+_STRAY_END = re.compile(r"(?:\s*[,;:(\[，。]|(?<![^\W\d])\.)$")  # the full stop of "Inc." stays
+
+
+def tidy(text: str, start: int, end: int) -> tuple[int, int]:
+    """The span less a comma or the like at its end, and with no half of a pair of brackets at either edge."""
+    if stray := _STRAY_END.search(text, start + 1, end):
+        end = stray.start()
+    for opener, closer in _PAIRS:
+        surplus = text.count(opener, start, end) - text.count(closer, start, end)
+        if surplus > 0 and text.startswith(opener, start) and closer in text[end:]:
+            start += 1
+        elif surplus > 0 and text.startswith(closer, end):
+            end += 1
+        elif surplus < 0 and text.endswith(closer, start, end) and opener in text[:start]:
+            end -= 1
+    return start, end

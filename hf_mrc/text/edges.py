@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-_PAIRS = ("()", "[]", "<>", "“”", "（）", "《》")
+_CLOSERS = {"(": ")", "[": "]", "<": ">", "“": "”", "（": "）", "《": "》"}
 _STRAY_END = re.compile(r"(?:\s*[,;:(\[，。]|(?<![^\W\d])\.)$")  # the full stop of "Inc." stays
 
 
@@ -12,7 +12,7 @@ def tidy(text: str, start: int, end: int) -> tuple[int, int]:
     """The span less a comma or the like at its end, and with no half of a pair of brackets at either edge."""
     if stray := _STRAY_END.search(text, start + 1, end):
         end = stray.start()
-    for opener, closer in _PAIRS:
+    for opener, closer in _CLOSERS.items():
         surplus = text.count(opener, start, end) - text.count(closer, start, end)
         if surplus > 0 and text.startswith(opener, start) and closer in text[end:]:
             start += 1

@@ -90,6 +90,7 @@ def fusionnet(model, gq, gc):
         *({"fusion": name, "self_fusion": "none"} for name in FUSIONS),
         {"self_fusion": "ordinary"},
         {"cosine_attention": True, "attend_to_self": False, "use_characters": True, "word_projection_size": 7},
+        {"cosine_attention": True, "score_function": "additive"},
         {"tuned_words": 1000},
     ],
     ids=str,
@@ -193,6 +194,7 @@ def rnet(model, question, passage):
     [
         {},
         {"shared_encoder": False},
+        {"cosine_attention": True, "attend_to_self": False},
         {"attention": "dot_product", "residual": True},
         {"attention": "dot_product", "cosine_attention": True, "attend_to_self": False, "distance_penalty": True},
     ],

@@ -41,7 +41,7 @@ def birnn(layer, words):
 def fusion_score(layer, level, x, y, cosine=False):
     U, V = (each.weight.chunk(layer.levels)[level] for each in (layer.U, layer.V or layer.U))
     D = layer.D.chunk(layer.levels)[level] if hasattr(layer, "D") else None
-    if cosine:
+    if cosine and layer.function != "additive":
         return 10 * unit(relu(U @ x)) @ torch.diag(D) @ unit(relu(U @ y))
     return {
         "additive": lambda: D @ tanh(U @ x + V @ y),

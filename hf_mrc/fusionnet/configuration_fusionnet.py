@@ -20,7 +20,7 @@ class FusionNetConfig(ReaderConfig):
         score_function: How two histories are scored; one of `SCORE_FUNCTIONS`.
         fusion: Which levels of the question reach the context, and by what attention; one of `FUSIONS`.
         self_fusion: `"fully_aware"`, `"ordinary"` (which scores the fused context alone) or `"none"`.
-        cosine_attention: Scale both sides of each score to unit length, and multiply it by ten. Not in the paper.
+        cosine_attention: Scale both sides of each product to unit length, and multiply it by ten. Not in the paper.
         attend_to_self: A word may attend to itself in self-boosted fusion, as in the paper.
         use_cove: Join each word with the output of CoVe, a frozen two-layer BiLSTM.
         use_pos: Join each context word with an embedding of its part of speech.
@@ -91,7 +91,5 @@ class FusionNetConfig(ReaderConfig):
 
     def check(self) -> None:
         super().check()
-        if self.cosine_attention and self.score_function == "additive":
-            raise ValueError("FusionNetConfig: an additive score has no product to scale. Turn cosine_attention off.")
         if self.use_cove and (self.vector_size != 300 or self.vector_storage == "learned"):
             raise ValueError("FusionNetConfig: CoVe reads frozen 300-d GloVe vectors. Use those, or turn use_cove off.")

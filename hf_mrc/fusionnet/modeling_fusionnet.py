@@ -40,8 +40,9 @@ class FullyAwareAttention(GradientCheckpointingLayer):
     def __init__(self, config: FusionNetConfig, history_size: int, levels: int = 1) -> None:
         super().__init__()
         self.function, self.levels, self.size = config.score_function, levels, config.attention_size
-        self.unit_length = UnitLength() if config.cosine_attention else nn.Identity()
-        self.scale = COSINE_SCALE if config.cosine_attention else self.size**-0.5 if "scaled" in self.function else 1.0
+        cosine = config.cosine_attention and self.function != "additive"  # which has no product to scale
+        self.unit_length = UnitLength() if cosine else nn.Identity()
+        self.scale = COSINE_SCALE if cosine else self.size**-0.5 if "scaled" in self.function else 1.0
         self.attend_to_self = config.attend_to_self
         self.dropout = Dropout(config.dropout, variational=True)
         self.U = nn.Linear(history_size, levels * self.size, bias=False)

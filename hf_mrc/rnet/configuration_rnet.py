@@ -83,8 +83,3 @@ class RNetConfig(ReaderConfig):
         self.attend_to_self = attend_to_self
         self.distance_penalty = distance_penalty
         super().__init__(char_hidden_size=char_hidden_size, **kwargs)
-
-    def check(self) -> None:
-        super().check()
-        if self.cosine_attention and self.attention == "additive":
-            raise ValueError('RNetConfig: cosine_attention needs attention="dot_product". Set that, or turn it off.')

@@ -41,7 +41,7 @@ SWITCHES = [
     ("fusionnet", {"match_features": False}),
     ("fusionnet", {"cosine_attention": True, "attend_to_self": False, "tuned_words": 9}),
     ("qanet", {"distance_penalty": True}),
-    ("rnet", {"shared_encoder": False, "attend_to_self": False, "distance_penalty": True}),
+    ("rnet", {"shared_encoder": False, "attend_to_self": False}),
     ("rnet", {"cosine_attention": True, "attention": "dot_product"}),
     *(("rnet", {name: False}) for name in ("use_characters", "use_gates", "use_self_matching")),
     ("rnet", {"extra_bigru": True}),

@@ -165,12 +165,11 @@ def rnet(model, question, passage):
     def match(w, words, memory):
         def score(word, other, later):
             word, other = w.W2.weight @ word, w.W1.weight @ other
-            penalty = 0.05 * abs(later) if config.distance_penalty and words is memory else 0
             if config.attention == "additive":
-                return w.v.weight[0] @ tanh(word + other) - penalty
+                return w.v.weight[0] @ tanh(word + other)
             if config.cosine_attention:
-                return 10 * unit(relu(word)) @ unit(relu(other)) - penalty
-            return relu(word) @ relu(other) / math.sqrt(config.attention_size) - penalty
+                return 10 * unit(relu(word)) @ unit(relu(other))
+            return relu(word) @ relu(other) / math.sqrt(config.attention_size)
 
         skip_self = words is memory and not config.attend_to_self
         joined = cat([words, attend(score, words, memory, memory, skip_self)], 1)
@@ -196,7 +195,7 @@ def rnet(model, question, passage):
         {"shared_encoder": False},
         {"cosine_attention": True, "attend_to_self": False},
         {"attention": "dot_product", "residual": True},
-        {"attention": "dot_product", "cosine_attention": True, "attend_to_self": False, "distance_penalty": True},
+        {"attention": "dot_product", "cosine_attention": True, "attend_to_self": False},
     ],
     ids=str,
 )

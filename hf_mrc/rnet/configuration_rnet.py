@@ -24,7 +24,6 @@ class RNetConfig(ReaderConfig):
         shared_encoder: The question and the passage have one encoder, rather than one each as in equations 1 and 2.
         cosine_attention: In the dot-product form, scale both sides to unit length, and multiply the score by ten.
         attend_to_self: A word may attend to itself in self-matching, as in the paper.
-        distance_penalty: Lower self-matching's scores with distance. Not in the paper.
     """
 
     model_type = "rnet"
@@ -41,15 +40,8 @@ class RNetConfig(ReaderConfig):
         "shared_encoder": SWITCH,
         "cosine_attention": SWITCH,
         "attend_to_self": SWITCH,
-        "distance_penalty": SWITCH,
     }
-    since_format_2 = (
-        *ReaderConfig.since_format_2,
-        "shared_encoder",
-        "cosine_attention",
-        "attend_to_self",
-        "distance_penalty",
-    )
+    since_format_2 = (*ReaderConfig.since_format_2, "shared_encoder", "cosine_attention", "attend_to_self")
 
     def __init__(
         self,
@@ -66,7 +58,6 @@ class RNetConfig(ReaderConfig):
         shared_encoder: bool = True,
         cosine_attention: bool = False,
         attend_to_self: bool = True,
-        distance_penalty: bool = False,
         **kwargs: Any,
     ) -> None:
         self.hidden_size = hidden_size
@@ -81,5 +72,4 @@ class RNetConfig(ReaderConfig):
         self.shared_encoder = shared_encoder
         self.cosine_attention = cosine_attention
         self.attend_to_self = attend_to_self
-        self.distance_penalty = distance_penalty
         super().__init__(char_hidden_size=char_hidden_size, **kwargs)

@@ -21,15 +21,12 @@ from hf_mrc.reader.layers import (
     masked_softmax,
     pool,
     without_self,
-    word_distances,
 )
 from hf_mrc.reader.modeling import NoAnswer, ReaderForQuestionAnswering, ReaderModel, Reading, Tags, Trace
 from hf_mrc.reader.tracing import Recorder
 from hf_mrc.reader.words import Words
 from hf_mrc.rnet.configuration_rnet import RNetConfig
 from hf_mrc.rnet.recurrence import Steps, can_run_together, run_together
-
-_PENALTY_A_WORD = 0.05
 
 
 class Matched(NamedTuple):
@@ -121,7 +118,6 @@ class GatedMatching(GradientCheckpointingLayer):
         self.unit_length = UnitLength() if config.cosine_attention else nn.Identity()
         self.scale = COSINE_SCALE if config.cosine_attention else attention**-0.5
         self.skips_self = is_self_matching and not config.attend_to_self
-        self.distance_penalty = is_self_matching and config.distance_penalty
 
     def forward(
         self, passage: Tensor, mask: Tensor, memory: Tensor, memory_mask: Tensor, watched: bool = False
@@ -129,8 +125,6 @@ class GatedMatching(GradientCheckpointingLayer):
         s = self._scores(self.W2(passage), self.W1(memory))
         if self.skips_self:
             s = without_self(s)
-        if self.distance_penalty:
-            s = s - _PENALTY_A_WORD * word_distances(s).abs().to(s.dtype)
         a = masked_softmax(s, memory_mask[:, None])[:, None]
         x = torch.cat([passage, a[:, 0] @ memory], dim=2)
         g = None if self.Wg is None else torch.sigmoid(self.Wg(x))

@@ -7,8 +7,6 @@ import math
 import torch
 from torch import Tensor
 
-from hf_mrc.reader.layers import word_distances
-
 # For each of four heads, over and over: the penalty for each word of distance, and the further penalty unless the
 # other word is earlier, and unless it is later.
 _HEADS = ((0.12, 4.0, 0.0), (0.12, 0.0, 4.0), (0.05, 0.0, 0.0), (0.0, 0.0, 0.0))
@@ -25,7 +23,8 @@ def sinusoids(x: Tensor, size: int) -> Tensor:
 
 def distance_penalties(x: Tensor, heads: int) -> Tensor:
     """[1, heads, n, n], to take from the scores. One head looks back, one ahead, one nearby and one anywhere."""
-    later = word_distances(x)
+    places = torch.arange(x.size(1), device=x.device).to(torch.promote_types(x.dtype, torch.float32))
+    later = places - places[:, None]  # how many words later the column's word is than the row's
     kinds = torch.stack([later.abs(), (later >= 0).to(later.dtype), (later <= 0).to(later.dtype)])
     factors = torch.tensor([_HEADS[head % len(_HEADS)] for head in range(heads)], dtype=later.dtype, device=x.device)
     with torch.autocast("cpu", enabled=False):

@@ -77,12 +77,6 @@ class UnitLength(nn.Module):
         return x * ((exact * exact).sum(-1, keepdim=True) + 1e-12).rsqrt().to(x.dtype)
 
 
-def word_distances(like: Tensor) -> Tensor:
-    """[n, n]: how many words later the column's word is than the row's, for a tensor of [batch, n, ...]."""
-    places = torch.arange(like.size(1), device=like.device).to(torch.promote_types(like.dtype, torch.float32))
-    return places - places[:, None]
-
-
 def without_self(scores: Tensor) -> Tensor:
     """Scores of a text against itself, [..., n, n], in which no word attends to itself."""
     return scores - _SELF_PENALTY * torch.eye(scores.size(scores.dim() - 1), dtype=scores.dtype, device=scores.device)

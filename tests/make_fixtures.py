@@ -1,6 +1,6 @@
-"""Write the saved fixtures of a new format version. Those of a released version never change.
+"""Write the saved fixtures of a new checkpoint format. Those of a released version never change.
 
-Run it once with Transformers 5, which also writes the exports and the expected outputs, and once with 4.57.
+Run it once with Transformers 5, which also writes the expected outputs, and once with 4.57.
 """
 
 import json
@@ -9,17 +9,16 @@ import torch
 import transformers
 from helpers import ARCHITECTURES, ROOT, save, tiny_reader, tiny_vocabulary
 
-import hf_mrc
-from hf_mrc.exporting.export import export
 from hf_mrc.storage import new_folder
 from hf_mrc.text.layout import CHECKPOINT_VERSION
 
 FOLDER = ROOT / "tests" / "fixtures" / f"format-{CHECKPOINT_VERSION}"
 QUESTION, CONTEXT = "Where does Zyxwell WORK?", "Mira’s café froze. Zyxwell works in Tartu, 北."
-FIELDS = {
-    "fusionnet": {"vocabulary": tiny_vocabulary().quantized(), "hidden_size": 4, "use_characters": True},
-    "qanet": {"hidden_size": 8, "embedding_convolutions": 1, "word_projection_size": 6, "match_features": True},
-    "rnet": {"hidden_size": 4},
+_REMEDIES = {"cosine_attention": True, "attend_to_self": False, "tuned_words": 30}
+FIELDS = {  # between them, every field that is new in this version
+    "fusionnet": {"vocabulary": tiny_vocabulary().quantized(), "hidden_size": 4, **_REMEDIES},
+    "qanet": {"hidden_size": 8, "num_attention_heads": 4, "distance_penalty": True, "replaced_vectors": True},
+    "rnet": {"hidden_size": 4, "attention": "dot_product", "shared_encoder": False, **_REMEDIES},
 }
 
 if __name__ == "__main__":
@@ -27,6 +26,8 @@ if __name__ == "__main__":
     expected = {"question": QUESTION, "context": CONTEXT, "logits": {}}
     for name in ARCHITECTURES:
         model, tokenizer = tiny_reader(name, extra_features=True, **FIELDS[name])
+        if model.config.tuned_words:  # the offsets start at zero
+            torch.nn.init.normal_(model.reader.embedding.tuned.weight[1:])
         if major == "4":  # the same weights, saved by the other version
             model = type(model).from_pretrained(FOLDER / "transformers-5" / name)
         with new_folder(FOLDER / f"transformers-{major}" / name) as draft:
@@ -35,8 +36,5 @@ if __name__ == "__main__":
         expected["logits"][name] = torch.cat(
             model(**tokenizer(QUESTION, CONTEXT, return_tensors="pt")).to_tuple()
         ).tolist()
-        if major == "5" and name == "fusionnet":
-            export(model, tokenizer, FOLDER / "export")
-            expected["export"] = hf_mrc.OnnxReader(FOLDER / "export")(QUESTION, CONTEXT, top_k=3)
     if major == "5":
         (FOLDER / "expected.json").write_text(json.dumps(expected) + "\n")

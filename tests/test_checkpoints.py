@@ -10,15 +10,19 @@ from torch.testing import assert_close
 from transformers import AutoModel, AutoModelForQuestionAnswering, AutoTokenizer, pipeline
 
 import hf_mrc
+from hf_mrc.text.layout import CHECKPOINT_VERSION
 
 pytestmark = pytest.mark.integration
-FIXTURES = ROOT / "tests" / "fixtures" / "format-1"
+FIXTURES = ROOT / "tests" / "fixtures"
 
 
 @every_architecture
 @pytest.mark.parametrize("writer", ["transformers-4", "transformers-5"])
-def test_format_1_as_each_version_of_transformers_saved_it(writer, architecture):
-    folder, expected = FIXTURES / writer / architecture, read_json(FIXTURES / "expected.json")
+@pytest.mark.parametrize("version", range(1, CHECKPOINT_VERSION + 1))
+def test_each_format_as_each_version_of_transformers_saved_it(version, writer, architecture):
+    saved = FIXTURES / f"format-{version}"
+    folder, expected = saved / writer / architecture, read_json(saved / "expected.json")
+    assert read_json(folder / "config.json")["format_version"] == version
     inputs = AutoTokenizer.from_pretrained(folder)(expected["question"], expected["context"], return_tensors="pt")
     output = AutoModelForQuestionAnswering.from_pretrained(folder)(**inputs)
     assert {name: ids[0].tolist() for name, ids in inputs.items()} == expected["inputs"]

@@ -163,7 +163,7 @@ def rnet(model, question, passage):
         return stack(states[1:])
 
     def match(w, words, memory):
-        def score(word, other, later):
+        def score(word, other, _):
             word, other = w.W2.weight @ word, w.W1.weight @ other
             if config.attention == "additive":
                 return w.v.weight[0] @ tanh(word + other)

@@ -4,11 +4,12 @@
 #   scripts/train_bundled.sh DATA WORK generator      tune the question generator
 #   scripts/train_bundled.sh DATA WORK questions      generate and label; add --shard I/N to share the work out
 #   scripts/train_bundled.sh DATA WORK fusionnet      or qanet, rnet, rnet-additive
+#   scripts/train_bundled.sh DATA WORK bundle NAME    choose its threshold, and put it into the package
 #
 # docs/training.md lists the files that DATA holds.
 set -euo pipefail
 if [ $# -lt 3 ]; then
-  sed -n '2,8s/^# \?//p' "$0" >&2
+  sed -n '2,9s/^# \?//p' "$0" >&2
   exit 2
 fi
 root=$(dirname "$0")/.. data=$1 work=$2 step=$3
@@ -25,6 +26,15 @@ questions)
     --generator "$work/generator" --output "$work/generated/other" "$@"
   python -m hf_mrc generate "$data"/prose/wikipedia-{1,2,3}.jsonl.gz --questions 190000 \
     --generator "$work/generator" --output "$work/generated/wikipedia" "$@"
+  ;;
+bundle)
+  name=$1
+  shift
+  python "$root/scripts/balance_threshold.py" "$work/$name" "$squad" "$more"/*.json.gz
+  python "$root/scripts/bundle_reader.py" "$work/$name" "$name" "$root/examples/recipes/$name-full.json" \
+    "SQuAD 1.1 dev=$data/squad/dev-v1.1.json" "SQuAD 2.0 dev=$data/squad/dev-v2.0.json" \
+    "SleepQA=$data/elsewhere/sleepqa.json.gz" "TyDi QA=$data/elsewhere/tydiqa.json.gz" \
+    "FairytaleQA=$data/elsewhere/fairytaleqa.json.gz" "$@"
   ;;
 *)
   python "$root/scripts/squad_lessons.py" unpack "$squad" "$root/examples/recipes/bundled/squad-lessons.npz"

@@ -9,7 +9,7 @@ import sys
 import huggingface_hub
 import numpy as np
 import pytest
-from helpers import ROOT, TINY, C, Q, load_script, read_json, run_qa, toy_rows
+from helpers import ROOT, TINY, C, Q, load_script, read_json, run_qa, toy_rows, write_jsonl
 from safetensors.numpy import load_file
 
 import hf_mrc
@@ -67,6 +67,38 @@ def test_another_recipe_is_refused(name, message, bundle_as_tiny, run, tmp_path)
     with pytest.raises(SystemExit, match=message):
         bundle_as_tiny(tmp_path / "other.json")
     assert not list((tmp_path / "bundled").iterdir())
+
+
+@pytest.fixture
+def balance(tmp_path, monkeypatch):
+    """Runs the script on a run that held out questions of two files, and gives the config that it leaves."""
+    answerable = toy_rows(12)
+    unanswerable = [row | {"id": f"no-{row['id']}", "answers": {"text": [], "answer_start": []}} for row in answerable]
+    write_jsonl(tmp_path / "yes.jsonl", answerable)
+    write_jsonl(tmp_path / "no.jsonl", unanswerable)
+    # A threshold of -3 loses three of the twelve answers, and is right for both questions that have none.
+    odds = {f"1:q{index}": -2.2 if index < 3 else -3.2 for index in range(12)} | {"2:no-q0": -2.7, "2:no-q1": -2.7}
+    texts = {f"1:{row['id']}": row["answers"]["text"][0] for row in answerable}
+    candidates = {key: [{"text": ""}, {"text": texts.get(key, "Oslo")}] for key in odds}
+    config = {"hidden_size": 8, "null_score_diff_threshold": 0.0}
+    for name, content in {"eval_null_odds": odds, "eval_nbest_predictions": candidates, "config": config}.items():
+        (tmp_path / f"{name}.json").write_text(json.dumps(content))
+
+    def call(*files):
+        monkeypatch.setattr(sys, "argv", ["balance_threshold.py", *(str(tmp_path / each) for each in ("", *files))])
+        load_script(SCRIPTS / "balance_threshold.py").main()
+        return read_json(tmp_path / "config.json")
+
+    return call
+
+
+def test_the_threshold_counts_both_kinds_of_question_alike(balance):
+    assert balance("yes.jsonl", "no.jsonl") == {"hidden_size": 8, "null_score_diff_threshold": -3.0}
+
+
+def test_the_threshold_needs_every_held_out_question(balance):
+    with pytest.raises(SystemExit, match="2 of the held-out questions"):
+        balance("yes.jsonl")
 
 
 def test_packed_teacher_logits_unpack_to_within_their_rounding(tiny_folders, tmp_path):

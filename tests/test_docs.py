@@ -1,5 +1,6 @@
 """The manual's samples run, its links lead somewhere, and it names every config field."""
 
+import json
 import re
 import shlex
 import shutil
@@ -10,6 +11,7 @@ from helpers import ROOT, every_architecture
 import hf_mrc.training
 from hf_mrc.cli.main import main
 from hf_mrc.hub.architectures import ARCHITECTURES
+from hf_mrc.hub.bundle import BUNDLED, CHINESE_READER
 
 PAGES = sorted([*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")])
 
@@ -77,3 +79,17 @@ def test_links(page):
 def test_every_config_field_is_described(architecture):
     text = "".join((ROOT / "docs" / f"{name}.md").read_text("utf-8") for name in (architecture, "readers"))
     assert [name for name in ARCHITECTURES[architecture].config.rules if f"`{name}`" not in text] == []
+
+
+@every_architecture
+def test_a_models_page_says_where_its_bundled_readers_depart_from_the_paper(architecture):
+    section = (ROOT / "docs" / f"{architecture}.md").read_text("utf-8").partition("## Departures from the paper")[2]
+    header, *rows = [line.replace("`", "").strip("| ").split(" | ") for line in re.findall(r"^\| .*", section, re.M)]
+    readers = [folder.name for folder in sorted(BUNDLED.glob(f"{architecture}*")) if folder.name != CHINESE_READER]
+    assert header == ["Field", "The paper", *readers]
+
+    config_class = ARCHITECTURES[architecture].config
+    configs = [config_class(), *(config_class.from_pretrained(BUNDLED / name) for name in readers)]
+    fields = set(config_class.rules) - {"vocab_size", "num_vectors", "null_score_diff_threshold"}
+    values = {name: [json.dumps(getattr(config, name)).strip('"') for config in configs] for name in fields}
+    assert {name: cells for name, *cells in rows} == {name: row for name, row in values.items() if len(set(row)) > 1}

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from bundled_credits import CHINESE, ENGLISH, Origin
+from bundled_credits import CHINESE, ENGLISH, ENGLISH_WITH_GENERATED, Origin
 from safetensors.numpy import load_file, save
 from tokenizers import Tokenizer
 from transformers import TrainerState
@@ -102,6 +102,7 @@ def main() -> None:
     parser.add_argument("recipe", type=Path, help="the recipe that the run followed")
     parser.add_argument("data", nargs="+", metavar="LABEL=FILE", help="files to score")
     parser.add_argument("--processor", required=True, help="what the run was trained on")
+    parser.add_argument("--generated", action="store_true", help="its data included generated questions")
     args = parser.parse_args()
     state = TrainerState.load_from_json(str(args.run / "trainer_state.json"))
     check_recipe(args.run, state, args.recipe)
@@ -109,7 +110,8 @@ def main() -> None:
     copy_weights(args.run, BUNDLED / args.name)
 
     model, _ = load_checkpoint(args.name)
-    origin = CHINESE if args.name == CHINESE_READER else ENGLISH
+    english = ENGLISH_WITH_GENERATED if args.generated else ENGLISH
+    origin = CHINESE if args.name == CHINESE_READER else english
     card = Card(
         args.name,
         model.config,

@@ -19,7 +19,7 @@ class Origin(NamedTuple):
 ENGLISH = Origin(
     "en",
     ["rajpurkar/squad", "rajpurkar/squad_v2"],
-    "SQuAD 1.1 and the unanswerable questions of 2.0, five smaller sets, and generated, model-labelled questions",
+    "SQuAD 1.1, the unanswerable questions of 2.0, and five smaller sets",
     [
         "SQuAD 1.1 (Rajpurkar et al. 2016) and 2.0 (Rajpurkar, Jia and Liang 2018) were written by crowdworkers on "
         "Wikipedia articles; CC BY-SA 4.0.",
@@ -27,16 +27,22 @@ ENGLISH = Origin(
         "AfriQA (Ogundepo et al. 2023, CC BY 4.0), FairytaleQA (Xu et al. 2022, Apache-2.0) and Quoref (Dasigi et al. "
         "2019, CC BY 4.0), each labelled by its own annotators.",
         "The teacher, `deepset/tinyroberta-squad2`, is deepset's, under CC BY 4.0.",
+        GLOVE_CREDIT,
+    ],
+    "It reads English. Its training included rows of the dev parts of Natural Questions, AfriQA and Quoref, so scores "
+    "on those mean nothing.",
+)
+ENGLISH_WITH_GENERATED = ENGLISH._replace(
+    data=f"{ENGLISH.data}; also generated, model-labelled questions",
+    credit=[
+        *ENGLISH.credit,
         "The generated questions were written by a tuned `google/flan-t5-small` (Google, Apache-2.0) and labelled by "
         "the teacher.",
         "They ask about Wikipedia (CC BY-SA 3.0), Stack Exchange (CC BY-SA 3.0 and 4.0), Amazon Web Services' guides "
         "(CC BY-SA 4.0), MedQuAD (Ben Abacha and Demner-Fushman 2019, CC BY 4.0), OpenStax's textbooks and doc2dial "
         "(CC BY 3.0), GitHub's site policies and The World Factbook (CC0), and Python's PEPs and the 18F handbook "
         "(public domain).",
-        GLOVE_CREDIT,
     ],
-    "It reads English. Its training included rows of the dev parts of Natural Questions, AfriQA and Quoref, so scores "
-    "on those mean nothing.",
 )
 CHINESE = Origin(
     "zh",

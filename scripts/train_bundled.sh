@@ -6,15 +6,17 @@
 #   scripts/train_bundled.sh DATA WORK fusionnet      or qanet, rnet, rnet-additive
 #   scripts/train_bundled.sh DATA WORK bundle NAME    choose its threshold, and put it into the package
 #
+# A reader learns from whatever questions have been generated in WORK, which may be none.
 # docs/training.md lists the files that DATA holds.
 set -euo pipefail
 if [ $# -lt 3 ]; then
-  sed -n '2,9s/^# \?//p' "$0" >&2
+  sed -n '2,10s/^# \?//p' "$0" >&2
   exit 2
 fi
 root=$(dirname "$0")/.. data=$1 work=$2 step=$3
 shift 3
 squad=$data/squad/train-v1.1.json more=$data/more
+shopt -s nullglob
 
 case $step in
 generator)
@@ -30,6 +32,7 @@ questions)
 bundle)
   name=$1
   shift
+  if [ -d "$work/generated" ]; then set -- "$@" --generated; fi
   python "$root/scripts/balance_threshold.py" "$work/$name" "$squad" "$more"/*.json.gz
   python "$root/scripts/bundle_reader.py" "$work/$name" "$name" "$root/examples/recipes/$name-full.json" \
     "SQuAD 1.1 dev=$data/squad/dev-v1.1.json" "SQuAD 2.0 dev=$data/squad/dev-v2.0.json" \
@@ -40,6 +43,6 @@ bundle)
   python "$root/scripts/squad_lessons.py" unpack "$squad" "$root/examples/recipes/bundled/squad-lessons.npz"
   python -m hf_mrc train "$root/examples/recipes/$step-full.json" --output_dir "$work/$step" --holdout 0.03 \
     --eval_strategy steps --train_file "$squad:3" "$more/squad2-unanswerable.json.gz:2" \
-    "$more"/{nq,tydiqa,afriqa,fairytaleqa,quoref}.json.gz:2 "$work"/generated/{other,wikipedia} "$@"
+    "$more"/{nq,tydiqa,afriqa,fairytaleqa,quoref}.json.gz:2 "$work"/generated/* "$@"
   ;;
 esac

@@ -39,8 +39,8 @@ def bundle_as_tiny(run, toy_file, tmp_path, monkeypatch):
     script = load_script(SCRIPTS / "bundle_reader.py")
     script.CURVES = tmp_path / "curves.json"
 
-    def call(recipe):
-        flags = [run / "out", "tiny", recipe, f"Toy={toy_file}", "--processor", "abacus"]
+    def call(recipe, *more):
+        flags = [run / "out", "tiny", recipe, f"Toy={toy_file}", "--processor", "abacus", *more]
         monkeypatch.setattr(sys, "argv", ["bundle_reader.py", *map(str, flags)])
         script.main()
 
@@ -57,8 +57,15 @@ def test_the_bundled_reader_answers_as_the_run_does(bundle_as_tiny, run, tmp_pat
 
     card = huggingface_hub.ModelCard.load(folder / "README.md")
     assert f"| Toy | {len(toy_rows())} |" in card.text
-    assert all(words in card.text for words in ("model-labelled", "flan-t5-small", "recipe.json", "abacus"))
+    assert all(words in card.text for words in ("Quoref", "tinyroberta", "recipe.json", "abacus"))
     assert len(read_json(tmp_path / "curves.json")["tiny"]) == 2
+
+
+@pytest.mark.parametrize("flags", [[], ["--generated"]])
+def test_the_card_credits_generated_questions_only_where_there_were_some(flags, bundle_as_tiny, run, tmp_path):
+    bundle_as_tiny(run / "recipe.json", *flags)
+    card = huggingface_hub.ModelCard.load(tmp_path / "bundled" / "tiny" / "README.md")
+    assert [words in card.text for words in ("model-labelled", "flan-t5-small")] == [bool(flags)] * 2
 
 
 @pytest.mark.parametrize(("name", "message"), [("max_steps", "took 4 steps"), ("learning_rate", "in learning_rate")])
@@ -121,10 +128,12 @@ def test_packed_teacher_logits_unpack_to_within_their_rounding(tiny_folders, tmp
 def test_the_bundled_readers_command_is_one_that_training_takes(name, tmp_path):
     (tmp_path / "python").write_text(f'#!/bin/sh\nprintf "%s\\n" "$@" > "{tmp_path}/arguments"\n')
     (tmp_path / "python").chmod(0o755)
+    (tmp_path / "generated" / "other").mkdir(parents=True)
     environment = os.environ | {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"}
     command = [SCRIPTS / "train_bundled.sh", "my data", tmp_path, name, "--use_cpu"]
     subprocess.run(command, env=environment, check=True)
     model, data, args = parse_arguments((tmp_path / "arguments").read_text().splitlines()[3:])
     assert (model.architecture, args.use_cpu, args.do_eval) == (name.partition("-")[0], True, True)
     assert data.train_files[0].path == "my data/squad/train-v1.1.json"
+    assert [each.path for each in data.train_files if "my data" not in each.path] == [f"{tmp_path}/generated/other"]
     assert not [each.path for each in data.train_files if "dev" in each.path.removeprefix(str(tmp_path))]

@@ -69,6 +69,7 @@ def test_an_export_is_made_once_for_its_weights_and_again_if_damaged(cache):
         file.write(bytes(500))
     assert answer() == expected
     assert (entry / "model.onnx").stat().st_mtime_ns > made
+    transformers.set_seed(1)
     assert answer(type(model)(model.config).eval()) != expected
     assert len(entries(cache)) == 2
 

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import argparse
 import json
-from itertools import accumulate
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -18,12 +17,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("output", metavar="PNG")
     args = parser.parse_args()
-    records = json.loads(Path(__file__).with_name("stages.json").read_bytes())
+    records = json.loads(Path(__file__).with_name("learning_curves.json").read_bytes())
     figure, axes = plt.subplots(figsize=(7, 3.8), layout="constrained")
     for name in (name for name in READERS if name in records):
-        hours = list(accumulate(stage["cpu_minutes"] / 60 for stage in records[name]))
-        axes.plot(hours, [stage["f1"] for stage in records[name]], marker="o", label=NAMES[name])
-    axes.set(xlabel="Hours of one core", ylabel="F1 on SQuAD 1.1 dev", xlim=(0, None))
+        minutes, f1 = zip(*records[name], strict=True)
+        axes.plot([each / 60 for each in minutes], f1, marker="o", label=NAMES[name])
+    axes.set(xlabel="Hours of one core", ylabel="F1 on held-out training articles", xlim=(0, None))
     axes.grid(alpha=0.3)
     axes.legend(loc="lower right")
     figure.savefig(args.output, dpi=130)

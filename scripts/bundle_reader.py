@@ -69,7 +69,7 @@ def copy_weights(run: Path, target: Path) -> None:
 def scores_on(name: str, file: str) -> dict[str, float]:
     examples = list(ExampleReader(file, "score"))
     references = {example.id: example.answers for example in examples}
-    found = hf_mrc.pipeline(name)(
+    found = hf_mrc.pipeline(name, backend="onnx")(
         [(each.question, each.context) for each in examples], handle_impossible_answer=not all(references.values())
     )
     return score({key: each["answer"] for key, each in zip(references, found, strict=True)}, references)

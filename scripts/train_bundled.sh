@@ -32,7 +32,8 @@ questions)
 bundle)
   name=$1
   shift
-  if [ -d "$work/generated" ]; then set -- "$@" --generated; fi
+  # The run's own card lists its data. Questions may have been generated in WORK since it ended.
+  if grep -qE '^\| Data .*, (other|wikipedia)' "$work/$name/README.md"; then set -- "$@" --generated; fi
   python "$root/scripts/balance_threshold.py" "$work/$name" "$squad" "$more"/*.json.gz
   python "$root/scripts/bundle_reader.py" "$work/$name" "$name" "$root/examples/recipes/$name-full.json" \
     "SQuAD 1.1 dev=$data/squad/dev-v1.1.json" "SQuAD 2.0 dev=$data/squad/dev-v2.0.json" \

@@ -123,16 +123,33 @@ def test_packed_teacher_logits_unpack_to_within_their_rounding(tiny_folders, tmp
             assert points["logit"] == pytest.approx(whole["logit"][: script.KEPT], abs=0.05)
 
 
-@pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
-@pytest.mark.parametrize("name", ["fusionnet", "qanet", "rnet", "rnet-additive"])
-def test_the_bundled_readers_command_is_one_that_training_takes(name, tmp_path):
+@pytest.fixture
+def last_python_arguments(tmp_path):
+    """Run a step of train_bundled.sh, in a folder that has generated questions, with a Python that only listens."""
+    if not shutil.which("bash"):
+        pytest.skip("needs bash")
     (tmp_path / "python").write_text(f'#!/bin/sh\nprintf "%s\\n" "$@" > "{tmp_path}/arguments"\n')
     (tmp_path / "python").chmod(0o755)
     (tmp_path / "generated" / "other").mkdir(parents=True)
     environment = os.environ | {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"}
-    command = [SCRIPTS / "train_bundled.sh", "my data", tmp_path, name, "--use_cpu"]
-    subprocess.run(command, env=environment, check=True)
-    model, data, args = parse_arguments((tmp_path / "arguments").read_text().splitlines()[3:])
+
+    def run_step(*step):
+        subprocess.run([SCRIPTS / "train_bundled.sh", "my data", tmp_path, *step], env=environment, check=True)
+        return (tmp_path / "arguments").read_text().splitlines()
+
+    return run_step
+
+
+@pytest.mark.parametrize(("second", "credited"), [("nq.json.gz (weight 2)", False), ("other", True)])
+def test_bundling_asks_the_run_whether_it_had_generated_questions(second, credited, last_python_arguments, tmp_path):
+    (tmp_path / "rnet").mkdir()
+    (tmp_path / "rnet" / "README.md").write_text(f"| Data | train-v1.1.json (weight 3), {second} |\n")
+    assert ("--generated" in last_python_arguments("bundle", "rnet")) == credited
+
+
+@pytest.mark.parametrize("name", ["fusionnet", "qanet", "rnet", "rnet-additive"])
+def test_the_bundled_readers_command_is_one_that_training_takes(name, last_python_arguments, tmp_path):
+    model, data, args = parse_arguments(last_python_arguments(name, "--use_cpu")[3:])
     assert (model.architecture, args.use_cpu, args.do_eval) == (name.partition("-")[0], True, True)
     assert data.train_files[0].path == "my data/squad/train-v1.1.json"
     assert [each.path for each in data.train_files if "my data" not in each.path] == [f"{tmp_path}/generated/other"]

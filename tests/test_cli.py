@@ -147,14 +147,17 @@ def test_init_starts_from_a_trained_reader_but_keeps_its_own_words(architecture,
     assert model.reader.embedding.lexicon.vectors[-1].eq(2).all()
 
 
-def test_init_leaves_behind_what_a_reader_learned_of_its_own_words(cli, tmp_path):
+def test_init_leaves_behind_what_a_reader_learned_of_its_own_words_and_data(cli, tmp_path):
     model, tokenizer = hf_mrc.create_reader("fusionnet", hidden_size=4, attention_size=4, tuned_words=2)
+    model.config.null_score_diff_threshold = -4.5
     model.reader.embedding.tuned.weight.data.fill_(1)
     model.save_pretrained(tmp_path / "donor"), tokenizer.save_pretrained(tmp_path / "donor")
     (tmp_path / "vectors.txt").write_text("мира" + " 2" * 300 + "\n", encoding="utf-8")
     flags = ["--vectors", "vectors.txt", "--start-from", "donor", "--set", "tuned_words=2"]
     assert cli("init", "fusionnet", "new", *flags)[0] == 0
-    assert not load_checkpoint("new")[0].reader.embedding.tuned.weight.any()
+    new = load_checkpoint("new")[0]
+    assert not new.reader.embedding.tuned.weight.any()
+    assert new.config.null_score_diff_threshold == 0
 
 
 def test_init_copies_the_weights_that_fit_vectors_of_another_width(cli, tmp_path):

@@ -24,9 +24,10 @@ class Donor:
 
     @property
     def fields(self) -> dict[str, Any]:
-        """Its config, less what depends on the words."""
+        """Its config, less what depends on the words, and the threshold that was chosen on its own data."""
         config = self.model.config
-        return {name: getattr(config, name) for name in config.rules if name not in _VOCABULARY_FIELDS}
+        left_behind = {*_VOCABULARY_FIELDS, "null_score_diff_threshold"}
+        return {name: getattr(config, name) for name in config.rules if name not in left_behind}
 
     def copy_into(self, model: ReaderForQuestionAnswering) -> float:
         """Copy each tensor whose shape fits, apart from the vocabulary. Gives the share of the weights so set."""

@@ -1,3 +1,4 @@
+import copy
 import json
 import shutil
 from collections import Counter
@@ -61,6 +62,21 @@ def test_an_export_answers_as_pytorch_does(architecture, fields, tmp_path):
     inputs = tokenizer([Q, ""], [F + C, C], padding=True, padding_side="left", return_tensors="pt")
     found = session.run(["start_logits", "end_logits"], {name: ids.numpy() for name, ids in inputs.items()})
     np.testing.assert_allclose(found, [each.detach() for each in model(**inputs).to_tuple()], atol=1e-4)
+
+
+def test_a_readers_config_sets_the_default_window_on_both_back_ends(tmp_path):
+    model, tokenizer = tiny_reader("qanet", max_seq_len=48)
+    export(model, tokenizer, tmp_path)
+    for ask in (hf_mrc.OnnxReader(tmp_path), hf_mrc.QuestionAnsweringPipeline(model, tokenizer)):
+        assert ask(Q, F * 30 + C) == ask(Q, F * 30 + C, max_seq_len=48) != ask(Q, F * 30 + C, max_seq_len=384)
+
+
+def test_a_transformers_max_seq_len_is_not_taken_for_its_window():
+    model, tokenizer = tiny_transformer("roberta")
+    expected = hf_mrc.QuestionAnsweringPipeline(model, tokenizer)(Q, F * 30 + C)
+    model = copy.deepcopy(model)
+    model.config.max_seq_len = 48
+    assert hf_mrc.QuestionAnsweringPipeline(model, tokenizer)(Q, F * 30 + C) == expected
 
 
 @pytest.mark.integration

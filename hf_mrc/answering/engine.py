@@ -25,7 +25,7 @@ _MOST_BATCH_TOKENS = 32_768
 
 
 class AnswerSettings(Protocol):
-    """A checkpoint's config. It may have a `max_answer_len` and a `null_score_diff_threshold`."""
+    """A checkpoint's config. It may have a `max_answer_len`, a `max_seq_len` and a `null_score_diff_threshold`."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,8 @@ class Engine:
     def windows(self, question: str, context: str, options: Options) -> Iterator[Window]:
         if self.cutter.whole_words and not question.isascii() and is_chinese_text(question):
             self._warn_unless_it_knows_chinese()
-        return self.cutter.cut(question, context, options.max_seq_len, options.doc_stride, options.max_question_len)
+        length = options.max_seq_len or self.max_seq_len
+        return self.cutter.cut(question, context, length, options.doc_stride, options.max_question_len)
 
     def decoder(self, context: str, options: Options) -> SpanDecoder:
         return SpanDecoder(
@@ -78,6 +79,11 @@ class Engine:
             whole_words=self.cutter.whole_words,
             align_to_words=options.align_to_words,
         )
+
+    @property
+    def max_seq_len(self) -> int | None:
+        """A reader's own window. Other models' configs use this name for a limit, which may be far too long."""
+        return getattr(self.config, "max_seq_len", None) if self.cutter.whole_words else None
 
     @property
     def null_threshold(self) -> float:

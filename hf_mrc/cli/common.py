@@ -51,7 +51,9 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--max-answer-len", type=positive, metavar="N", help="the longest answer (default: the model's)"
     )
-    parser.add_argument("--max-seq-len", type=positive, metavar="N", help="the tokens in a window (default: 384)")
+    parser.add_argument(
+        "--max-seq-len", type=positive, metavar="N", help="the tokens in a window (default: the reader's, or 384)"
+    )
     parser.add_argument("--doc-stride", type=int, metavar="N", help="the tokens that windows share (default: 128)")
     parser.add_argument("--batch-size", type=positive, metavar="N", help="the most windows at once (default: 16)")
     add_encoding_argument(parser)

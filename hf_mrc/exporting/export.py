@@ -70,6 +70,8 @@ def export(
         "null_score_diff_threshold": getattr(config, "null_score_diff_threshold", 0.0),
     }
     is_reader = cutter.whole_words
+    if is_reader:
+        answers["max_seq_len"] = config.max_seq_len
     settings = {
         "format_version": EXPORT_VERSION,
         "model_type": config.model_type,

@@ -55,7 +55,7 @@ class QuestionAnsweringPipeline(AnswersQuestions, ChunkPipeline):
     Args:
         top_k: How many answers to give for each question. Above 1, they come as a list.
         max_answer_len: The longest answer: 15 tokens, or for an hf-mrc reader the words that its config says.
-        max_seq_len: The tokens in a window, 384 by default.
+        max_seq_len: The tokens in a window: 384, or for an hf-mrc reader what its config says.
         doc_stride: The tokens that neighbouring windows share, 128 by default.
         max_question_len: The tokens of the question that are kept, 64 by default.
         handle_impossible_answer: Let the empty answer compete.

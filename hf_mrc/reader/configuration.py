@@ -13,6 +13,7 @@ from transformers import PretrainedConfig
 from hf_mrc.compat import AttentionsUnderAnyImplementation, ClassicConfig, KeepsItsStub
 from hf_mrc.stub import STUB_MODULE, write_stub
 from hf_mrc.text.layout import CHECKPOINT_VERSION, FIRST_WORD, PAD, SPELLING_BYTES, check_format
+from hf_mrc.text.windows import DEFAULT_SEQ_LEN
 
 
 class Rule(NamedTuple):
@@ -58,6 +59,7 @@ class ReaderConfig(KeepsItsStub, ClassicConfig, AttentionsUnderAnyImplementation
         tuned_words: So many of the commonest words get a learned offset to their frozen vector.
         replaced_vectors: Word vectors come from a table with a row for each id. `set_input_embeddings` sets this.
         max_answer_len: The pipeline's default limit on an answer, in words.
+        max_seq_len: The pipeline's default window, in tokens.
         null_score_diff_threshold: "No answer" wins when its logits exceed the best span's by more than this.
     """
 
@@ -80,9 +82,10 @@ class ReaderConfig(KeepsItsStub, ClassicConfig, AttentionsUnderAnyImplementation
         "tuned_words": integer(0),
         "replaced_vectors": SWITCH,
         "max_answer_len": SIZE,
+        "max_seq_len": SIZE,
         "null_score_diff_threshold": NUMBER,
     }
-    since_format_2: ClassVar[tuple[str, ...]] = ("tuned_words", "replaced_vectors")
+    since_format_2: ClassVar[tuple[str, ...]] = ("tuned_words", "replaced_vectors", "max_seq_len")
     """Fields that a release which reads only format 1 would ignore in silence."""
 
     def __init__(
@@ -104,6 +107,7 @@ class ReaderConfig(KeepsItsStub, ClassicConfig, AttentionsUnderAnyImplementation
         format_version: int = 1,
         tuned_words: int = 0,
         replaced_vectors: bool = False,
+        max_seq_len: int = DEFAULT_SEQ_LEN,
         **kwargs: Any,
     ) -> None:
         check_format(format_version, "checkpoint", CHECKPOINT_VERSION)
@@ -122,6 +126,7 @@ class ReaderConfig(KeepsItsStub, ClassicConfig, AttentionsUnderAnyImplementation
         self.tuned_words = tuned_words
         self.replaced_vectors = replaced_vectors
         self.max_answer_len = max_answer_len
+        self.max_seq_len = max_seq_len
         self.null_score_diff_threshold = null_score_diff_threshold
         self.format_version = format_version
         kwargs.setdefault("pad_token_id", PAD)

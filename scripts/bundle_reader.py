@@ -124,8 +124,9 @@ def main() -> None:
         source=f'"{args.name}"',
     )
     write_text(BUNDLED / args.name / "README.md", str(card))
-    curves = json.loads(CURVES.read_bytes()) if CURVES.exists() else {}
-    write_text(CURVES, json.dumps(curves | {args.name: learning_curve(state, processes)}) + "\n")
+    if curve := learning_curve(state, processes):
+        curves = json.loads(CURVES.read_bytes()) if CURVES.exists() else {}
+        write_text(CURVES, json.dumps(curves | {args.name: curve}) + "\n")
 
 
 if __name__ == "__main__":

@@ -50,7 +50,7 @@ CHINESE = Origin(
     "CMRC 2018, training set, starting from the English FusionNet's weights",
     [
         "CMRC 2018 (Cui et al. 2019) was labelled by its annotators on Wikipedia text. It is under CC BY-SA 4.0. "
-        "The English reader's card credits its own data, teacher and generator.",
+        "The English reader's card credits its own data and teacher.",
         "The word vectors are reduced from those of `google-bert/bert-base-multilingual-cased` (Apache-2.0).",
     ],
     "It reads Chinese, and saw only about 10,000 Chinese questions on Wikipedia paragraphs. F1 counts characters.",

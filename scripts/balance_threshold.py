@@ -1,9 +1,10 @@
-"""Give a finished run the no-answer threshold that is best where half of the questions have no answer.
+"""Give a finished run a no-answer threshold that suits data where half of the questions have no answer.
 
     python scripts/balance_threshold.py work/fusionnet train-v1.1.json squad2-unanswerable.json.gz
 
 Training saves the threshold that suits the mix of its held-out questions, of which far fewer than half have no answer.
 This chooses on the same questions, whose answers it looks up in the given files, and rewrites the run's config.
+F1 is flat near its peak, so of the thresholds that score about as well as the best, the one that refuses least wins.
 """
 
 from __future__ import annotations
@@ -20,6 +21,8 @@ from hf_mrc.storage import write_text
 
 # The steps are coarse, because a few thousand questions cannot tell closer thresholds apart.
 THRESHOLDS = [step / 2 for step in range(-20, 21)]
+# About one standard error of F1, on 2,700 held-out questions with an answer and 1,000 without.
+TOLERANCE = 0.7
 # Training puts this before the ids of questions held out of several files.
 _FILE_NUMBER = re.compile(r"^\d+:")
 
@@ -50,10 +53,10 @@ def main() -> None:
     references = held_out_answers(odds, args.files)
 
     f1 = {threshold: balanced_f1(spans, references, odds, threshold) for threshold in THRESHOLDS}
-    best = max(THRESHOLDS, key=lambda threshold: (f1[threshold], -abs(threshold)))
-    config = json.loads((args.run / "config.json").read_bytes()) | {"null_score_diff_threshold": best}
+    chosen = max(threshold for threshold in THRESHOLDS if f1[threshold] >= max(f1.values()) - TOLERANCE)
+    config = json.loads((args.run / "config.json").read_bytes()) | {"null_score_diff_threshold": chosen}
     write_text(args.run / "config.json", json.dumps(config, indent=2) + "\n")
-    print(f"Threshold {best}. Held-out F1, with both kinds of question counting alike, is {f1[best]:.1f}.")
+    print(f"Threshold {chosen}. Held-out F1, with both kinds of question counting alike, is {f1[chosen]:.1f}.")
 
 
 if __name__ == "__main__":

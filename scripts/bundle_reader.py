@@ -3,8 +3,8 @@
     python scripts/bundle_reader.py work/fusionnet fusionnet examples/recipes/fusionnet-full.json \
         "SQuAD 1.1 dev=dev-v1.1.json" "SQuAD 2.0 dev=dev-v2.0.json" --processor "AMD EPYC (Zen 4)"
 
-The run's held-out scores go into benchmarks/learning_curves.json. Every version of the weights stays in git history,
-so commit them rarely.
+The run's cost and held-out scores go into benchmarks/training_rounds.json. Every version of the weights stays in git
+history, so commit them rarely.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ import argparse
 import json
 import shutil
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 from bundled_credits import CHINESE, ENGLISH, ENGLISH_WITH_GENERATED, Origin
@@ -30,7 +30,17 @@ from hf_mrc.hub.loading import load_checkpoint
 from hf_mrc.storage import write_bytes, write_text
 from hf_mrc.vocabulary.building import Vocabulary
 
-CURVES = Path(__file__).parent.parent / "benchmarks" / "learning_curves.json"
+ROUNDS = Path(__file__).parent.parent / "benchmarks" / "training_rounds.json"
+
+
+class Round(TypedDict):
+    """One run of a reader's recipe. A later round starts from the weights of the one before."""
+
+    steps: int
+    minutes: int
+    processor: str
+    curve: list[tuple[int, float]]
+    """CPU minutes and held-out F1, at the best threshold where there is one."""
 
 
 def recorded_settings(run: Path, state: TrainerState) -> dict[str, Any]:
@@ -75,24 +85,28 @@ def scores_on(name: str, file: str) -> dict[str, float]:
     return score({key: each["answer"] for key, each in zip(references, found, strict=True)}, references)
 
 
-def training_table(origin: Origin, state: TrainerState, processes: int, recipe: Path, processor: str) -> dict[str, str]:
-    minutes = processes * max(entry.get("cpu_minutes", 0.0) for entry in state.log_history)
+def summarize_round(state: TrainerState, processes: int, processor: str) -> Round:
+    timed = [(round(processes * each["cpu_minutes"]), each) for each in state.log_history if "cpu_minutes" in each]
+    return Round(
+        steps=state.global_step,
+        minutes=max((minutes for minutes, _ in timed), default=0),
+        processor=processor,
+        curve=[
+            (minutes, round(each.get("eval_best_f1", each["eval_f1"]), 1))
+            for minutes, each in timed
+            if "eval_f1" in each
+        ],
+    )
+
+
+def training_table(origin: Origin, rounds: list[Round], batch_size: int, recipe: Path) -> dict[str, str]:
     return {
         "Data": origin.data,
         "Teacher": json.loads(recipe.read_bytes()).get("teacher", "none"),
-        "Recipe": recipe.name,
-        "Steps": f"{state.global_step:,} of {processes * (state.train_batch_size or 0)} windows",
-        "Cost": f"{minutes / 60:.1f} core-hours on an {processor}",
+        "Recipe": recipe.name + (f", in {len(rounds)} rounds" if len(rounds) > 1 else ""),
+        "Steps": " + ".join(f"{each['steps']:,}" for each in rounds) + f" of {batch_size} windows",
+        "Cost": " + ".join(f"{each['minutes'] / 60:.1f} core-hours on an {each['processor']}" for each in rounds),
     }
-
-
-def learning_curve(state: TrainerState, processes: int) -> list[tuple[int, float]]:
-    """CPU minutes and held-out F1, at the best threshold where there is one."""
-    scored = [entry for entry in state.log_history if "eval_f1" in entry and "cpu_minutes" in entry]
-    return [
-        (round(processes * entry["cpu_minutes"]), round(entry.get("eval_best_f1", entry["eval_f1"]), 1))
-        for entry in scored
-    ]
 
 
 def main() -> None:
@@ -103,10 +117,16 @@ def main() -> None:
     parser.add_argument("data", nargs="+", metavar="LABEL=FILE", help="files to score")
     parser.add_argument("--processor", required=True, help="what the run was trained on")
     parser.add_argument("--generated", action="store_true", help="its data included generated questions")
+    parser.add_argument("--round", type=int, default=1, help="2 if it started from the weights of round 1, and so on")
     args = parser.parse_args()
     state = TrainerState.load_from_json(str(args.run / "trainer_state.json"))
     check_recipe(args.run, state, args.recipe)
-    processes = recorded_settings(args.run, state)["the batch size"] // state.train_batch_size
+    batch_size = recorded_settings(args.run, state)["the batch size"]
+    records = json.loads(ROUNDS.read_bytes()) if ROUNDS.exists() else {}
+    earlier = records.get(args.name, [])[: args.round - 1]
+    if len(earlier) != args.round - 1:
+        raise SystemExit(f"{ROUNDS} lacks round {args.round - 1} of {args.name}. Bundle that round first.")
+    rounds = [*earlier, summarize_round(state, batch_size // state.train_batch_size, args.processor)]
     copy_weights(args.run, BUNDLED / args.name)
 
     model, _ = load_checkpoint(args.name)
@@ -116,7 +136,7 @@ def main() -> None:
         args.name,
         model.config,
         model.num_parameters(),
-        training_table(origin, state, processes, args.recipe, args.processor),
+        training_table(origin, rounds, batch_size, args.recipe),
         {label: scores_on(args.name, file) for label, file in (each.split("=", 1) for each in args.data)},
         {"license": "apache-2.0", "language": origin.language, "datasets": origin.datasets},
         credit=["The weights are under the Apache License 2.0.", *origin.credit],
@@ -124,9 +144,7 @@ def main() -> None:
         source=f'"{args.name}"',
     )
     write_text(BUNDLED / args.name / "README.md", str(card))
-    if curve := learning_curve(state, processes):
-        curves = json.loads(CURVES.read_bytes()) if CURVES.exists() else {}
-        write_text(CURVES, json.dumps(curves | {args.name: curve}) + "\n")
+    write_text(ROUNDS, json.dumps(records | {args.name: rounds}) + "\n")
 
 
 if __name__ == "__main__":

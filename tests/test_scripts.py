@@ -37,7 +37,7 @@ def bundle_as_tiny(run, toy_file, tmp_path, monkeypatch):
     (tmp_path / "bundled").mkdir()
     monkeypatch.setattr(bundle, "BUNDLED", tmp_path / "bundled")
     script = load_script(SCRIPTS / "bundle_reader.py")
-    script.CURVES = tmp_path / "curves.json"
+    script.ROUNDS = tmp_path / "rounds.json"
 
     def call(recipe, *more):
         flags = [run / "out", "tiny", recipe, f"Toy={toy_file}", "--processor", "abacus", *more]
@@ -58,7 +58,18 @@ def test_the_bundled_reader_answers_as_the_run_does(bundle_as_tiny, run, tmp_pat
     card = huggingface_hub.ModelCard.load(folder / "README.md")
     assert f"| Toy | {len(toy_rows())} |" in card.text
     assert all(words in card.text for words in ("Quoref", "tinyroberta", "recipe.json", "abacus"))
-    assert len(read_json(tmp_path / "curves.json")["tiny"]) == 2
+    assert [len(each["curve"]) for each in read_json(tmp_path / "rounds.json")["tiny"]] == [2]
+
+
+def test_the_card_counts_the_earlier_rounds_once(bundle_as_tiny, run, tmp_path):
+    with pytest.raises(SystemExit, match="lacks round 1 of tiny"):
+        bundle_as_tiny(run / "recipe.json", "--round", 2)
+    first = {"steps": 1500, "minutes": 90, "processor": "orrery", "curve": []}
+    (tmp_path / "rounds.json").write_text(json.dumps({"tiny": [first, first | {"steps": 7}]}))
+    bundle_as_tiny(run / "recipe.json", "--round", 2)
+    card = (tmp_path / "bundled" / "tiny" / "README.md").read_text()
+    assert all(words in card for words in ("in 2 rounds", "| 1,500 + 4 of ", "1.5 core-hours on an orrery + "))
+    assert [each["steps"] for each in read_json(tmp_path / "rounds.json")["tiny"]] == [1500, 4]
 
 
 @pytest.mark.parametrize("flags", [[], ["--generated"]])
@@ -101,6 +112,12 @@ def balance(tmp_path, monkeypatch):
 
 def test_the_threshold_counts_both_kinds_of_question_alike(balance):
     assert balance("yes.jsonl", "no.jsonl") == {"hidden_size": 8, "null_score_diff_threshold": -3.0}
+
+
+def test_of_thresholds_that_score_alike_the_one_that_refuses_least_is_taken(balance, tmp_path):
+    odds = {f"1:q{index}": -5.2 for index in range(12)} | {"2:no-q0": 1.2, "2:no-q1": 1.2}
+    (tmp_path / "eval_null_odds.json").write_text(json.dumps(odds))
+    assert balance("yes.jsonl", "no.jsonl")["null_score_diff_threshold"] == 1.0
 
 
 def test_the_threshold_needs_every_held_out_question(balance):

@@ -38,10 +38,10 @@ ENGLISH_WITH_GENERATED = ENGLISH._replace(
         *ENGLISH.credit,
         "The generated questions were written by a tuned `google/flan-t5-small` (Google, Apache-2.0) and labelled by "
         "the teacher.",
-        "They ask about Wikipedia (CC BY-SA 3.0), Stack Exchange (CC BY-SA 3.0 and 4.0), Amazon Web Services' guides "
-        "(CC BY-SA 4.0), MedQuAD (Ben Abacha and Demner-Fushman 2019, CC BY 4.0), OpenStax's textbooks and doc2dial "
-        "(CC BY 3.0), GitHub's site policies and The World Factbook (CC0), and Python's PEPs and the 18F handbook "
-        "(public domain).",
+        "Their passages were drawn from a pool of Wikipedia (CC BY-SA 3.0), Stack Exchange (CC BY-SA 3.0 and 4.0), "
+        "Amazon Web Services' guides (CC BY-SA 4.0), MedQuAD (Ben Abacha and Demner-Fushman 2019, CC BY 4.0), "
+        "OpenStax's textbooks and doc2dial (CC BY 3.0), GitHub's site policies and The World Factbook (CC0), and "
+        "Python's PEPs and the 18F handbook (public domain).",
     ],
 )
 CHINESE = Origin(

@@ -56,6 +56,8 @@ class SpanDecoder:
         if units is None:
             return
         starts, ends = np.add.reduceat(probabilities[:, units.visible], units.firsts, axis=1)
+        if units.usable is not None:
+            starts, ends = _off_markup(starts[::-1], units.usable[::-1])[::-1], _off_markup(ends, units.usable)
         finals, allowed = self._candidates(units)
         scores = np.where(allowed, starts[:, None] * ends[finals], -1.0).ravel()
 
@@ -128,6 +130,13 @@ def window_probabilities(window: Window, start_logits: Floats, end_logits: Float
         row -= highest
     weights = np.exp(logits)
     return weights / np.add.reduce(weights, axis=1, keepdims=True)
+
+
+def _off_markup(probabilities: Floats, usable: NDArray[np.bool_]) -> Floats:
+    """Each word takes what fell on the markup after it, so that a model that points at `<b>1</b>` answers `1`."""
+    moved = np.zeros_like(probabilities)
+    moved[usable] = np.add.reduceat(probabilities, usable.nonzero()[0])
+    return moved
 
 
 def _highest(scores: Floats, count: int) -> Ints:

@@ -1,6 +1,6 @@
 """Latency, throughput, memory, load time and F1 of each reader and of two transformers, in PyTorch, ONNX and int8.
 
-    python benchmarks/speed.py dev-v1.1.json --plot docs/images/speed.png
+    python benchmarks/speed.py dev-v1.1.json --plot speed.png
 
 Whole-set answers are kept in --work, so a second run only times. Finding them takes about 90 minutes of one core.
 Run nothing else while it times.

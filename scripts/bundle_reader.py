@@ -11,7 +11,6 @@ from __future__ import annotations
 
 import argparse
 import json
-import shutil
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -57,7 +56,7 @@ def check_recipe(run: Path, state: TrainerState, recipe: Path) -> None:
         raise SystemExit(f"{run} differs from {recipe} in {', '.join(changed)}. Give the recipe that it followed.")
 
 
-def copy_weights(run: Path, target: Path) -> None:
+def copy_weights(run: Path, target: Path, max_seq_len: int | None) -> None:
     tensors = load_file(run / "model.safetensors")
     lexicon = [name for name in tensors if name.startswith(LEXICON_PREFIX)]
     tables = {name.removeprefix(LEXICON_PREFIX): tensors.pop(name) for name in lexicon}
@@ -69,7 +68,8 @@ def copy_weights(run: Path, target: Path) -> None:
     if not is_english:
         save_vocabulary(Vocabulary(Tokenizer.from_file(str(run / "tokenizer.json")), tables), target)
     write_bytes(target / "weights.safetensors", save({name: each.astype(np.float16) for name, each in tensors.items()}))
-    shutil.copy(run / "config.json", target)
+    config = json.loads((run / "config.json").read_bytes()) | ({"max_seq_len": max_seq_len} if max_seq_len else {})
+    write_text(target / "config.json", json.dumps(config, indent=2) + "\n")
     settings = json.loads((run / "tokenizer_config.json").read_bytes())
     kept = {name: value for name, value in settings.items() if name not in ("is_local", "local_files_only")}
     write_text(target / "tokenizer_config.json", json.dumps(kept, indent=2) + "\n")
@@ -118,6 +118,7 @@ def main() -> None:
     parser.add_argument("--processor", required=True, help="what the run was trained on")
     parser.add_argument("--generated", action="store_true", help="its data included generated questions")
     parser.add_argument("--round", type=int, default=1, help="2 if it started from the weights of round 1, and so on")
+    parser.add_argument("--max-seq-len", type=int, help="the pipeline's default window, in place of the run's")
     args = parser.parse_args()
     state = TrainerState.load_from_json(str(args.run / "trainer_state.json"))
     check_recipe(args.run, state, args.recipe)
@@ -127,7 +128,7 @@ def main() -> None:
     if len(earlier) != args.round - 1:
         raise SystemExit(f"{ROUNDS} lacks round {args.round - 1} of {args.name}. Bundle that round first.")
     rounds = [*earlier, summarize_round(state, batch_size // state.train_batch_size, args.processor)]
-    copy_weights(args.run, BUNDLED / args.name)
+    copy_weights(args.run, BUNDLED / args.name, args.max_seq_len)
 
     model, _ = load_checkpoint(args.name)
     english = ENGLISH_WITH_GENERATED if args.generated else ENGLISH

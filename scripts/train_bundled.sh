@@ -4,13 +4,14 @@
 #   scripts/train_bundled.sh DATA WORK generator      tune the question generator
 #   scripts/train_bundled.sh DATA WORK questions      generate and label; add --shard I/N to share the work out
 #   scripts/train_bundled.sh DATA WORK fusionnet      or qanet, rnet, rnet-additive
+#   scripts/train_bundled.sh DATA WORK blend NAME     average a further round with the bundled weights, and score that
 #   scripts/train_bundled.sh DATA WORK bundle NAME    choose its threshold, and put it into the package
 #
 # A reader learns from whatever questions have been generated in WORK, which may be none.
 # docs/training.md lists the files that DATA holds.
 set -euo pipefail
 if [ $# -lt 3 ]; then
-  sed -n '2,10s/^# \?//p' "$0" >&2
+  sed -n '2,11s/^# \?//p' "$0" >&2
   exit 2
 fi
 root=$(dirname "$0")/.. data=$1 work=$2 step=$3
@@ -28,6 +29,12 @@ questions)
     --generator "$work/generator" --output "$work/generated/other" "$@"
   python -m hf_mrc generate "$data"/prose/wikipedia-{1,2,3}.jsonl.gz --questions 190000 \
     --generator "$work/generator" --output "$work/generated/wikipedia" "$@"
+  ;;
+blend)
+  name=$1
+  shift
+  python "$root/scripts/blend_rounds.py" "$work/$name" "$name" "$@"
+  "$0" "$data" "$work" "$name" --model_name_or_path "$work/$name" --do_train false --do_eval
   ;;
 bundle)
   name=$1

@@ -10,7 +10,7 @@ import huggingface_hub
 import numpy as np
 import pytest
 from helpers import ROOT, TINY, C, Q, load_script, read_json, run_qa, toy_rows, write_jsonl
-from safetensors.numpy import load_file
+from safetensors.numpy import load_file, save_file
 
 import hf_mrc
 from hf_mrc.hub import bundle
@@ -59,6 +59,24 @@ def test_the_bundled_reader_answers_as_the_run_does(bundle_as_tiny, run, tmp_pat
     assert f"| Toy | {len(toy_rows())} |" in card.text
     assert all(words in card.text for words in ("Quoref", "tinyroberta", "recipe.json", "abacus"))
     assert [len(each["curve"]) for each in read_json(tmp_path / "rounds.json")["tiny"]] == [2]
+
+
+def test_bundling_can_set_the_default_window(bundle_as_tiny, run):
+    bundle_as_tiny(run / "recipe.json", "--max-seq-len", 2048)
+    assert hf_mrc.pipeline("tiny").model.config.max_seq_len == 2048
+
+
+def test_each_blend_starts_from_the_rounds_own_weights(run, tmp_path):
+    own = load_file(run / "out" / "model.safetensors")
+    learned = {name for name in own if not name.startswith(bundle.LEXICON_PREFIX)}
+    for folder, tensors in (("round", own), ("start", {name: own[name] + 1 for name in learned})):
+        (tmp_path / folder).mkdir()
+        save_file(tensors, tmp_path / folder / "model.safetensors")
+    for share in (0.5, 0.2):
+        load_script(SCRIPTS / "blend_rounds.py").blend(tmp_path / "round", tmp_path / "start", share)
+        blended = load_file(tmp_path / "round" / "model.safetensors")
+        assert all(np.allclose(blended[name], own[name] + share, atol=1e-5) for name in learned)
+        assert all(np.array_equal(blended[name], own[name]) for name in own.keys() - learned)
 
 
 def test_the_card_counts_the_earlier_rounds_once(bundle_as_tiny, run, tmp_path):
@@ -162,6 +180,13 @@ def test_bundling_asks_the_run_whether_it_had_generated_questions(second, credit
     (tmp_path / "rnet").mkdir()
     (tmp_path / "rnet" / "README.md").write_text(f"| Data | train-v1.1.json (weight 3), {second} |\n")
     assert ("--generated" in last_python_arguments("bundle", "rnet")) == credited
+
+
+def test_a_blend_is_scored_where_bundling_looks_for_its_threshold(last_python_arguments, tmp_path):
+    (tmp_path / "rnet").mkdir()
+    model, _, args = parse_arguments(last_python_arguments("blend", "rnet")[3:])
+    assert model.model_name_or_path == args.output_dir == str(tmp_path / "rnet")
+    assert (args.do_train, args.do_eval) == (False, True)
 
 
 @pytest.mark.parametrize("name", ["fusionnet", "qanet", "rnet", "rnet-additive"])

@@ -41,15 +41,6 @@ def answer(request, reader):
         ("Parking permit   £85\nKey replacement   £25", "How much does a key replacement cost?", "£25"),
         ("If standard output is a terminal, append output to 'nohup.out'.", "Where does the output go?", "nohup.out"),
         ("<p>The default float type is <code>f64</code>.</p>", "What is the default float type?", "f64"),
-    ],
-)
-def test_the_answer_and_nothing_else(answer, text, question, right):
-    assert answer(question, text) == right
-
-
-@pytest.mark.parametrize(
-    ("text", "question", "whole"),
-    [
         ("Send reports to help@example.com before Friday.", "Where should I send reports?", "help@example.com"),
         (
             "Set ORT_DISABLE_TELEMETRY=1 to disable telemetry.",
@@ -58,8 +49,8 @@ def test_the_answer_and_nothing_else(answer, text, question, right):
         ),
     ],
 )
-def test_the_answer_holds_the_whole_name(answer, text, question, whole):
-    assert whole in answer(question, text)
+def test_the_answer_and_nothing_else(answer, text, question, right):
+    assert answer(question, text) == right
 
 
 def test_a_readme_gives_words_and_no_markup(reader):
@@ -73,3 +64,9 @@ def test_a_name_is_no_phone_number(answer):
     assert answer(question, LEASE, handle_impossible_answer=True) == ""
     with_number = f"{LEASE} The landlord's phone number is 020 7946 0018."
     assert answer(question, with_number, handle_impossible_answer=True) == "020 7946 0018"
+
+
+def test_a_name_is_no_email_address(answer):
+    question = "What is the landlord's e-mail address?"
+    assert answer(question, LEASE, handle_impossible_answer=True) == ""
+    assert answer(question, f"{LEASE} Write to the landlord at okafor@example.com.") == "okafor@example.com"

@@ -20,6 +20,7 @@ def every_answer(request):
     [
         "help@example.com",
         "first.last+tag@mail.example.org",
+        "andré.m@müller.example",
         "https://example.com/a-b?c=1#d",
         "ORT_DISABLE_TELEMETRY",
         "nohup.out",

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hf_mrc import limits
+from hf_mrc.answering.kinds import favour, kind_asked_for
 from hf_mrc.answering.units import Units, find_units
 from hf_mrc.text.tokens import Ints
 from hf_mrc.text.windows import Window
@@ -39,13 +40,22 @@ class SpanDecoder:
         max_answer_len: The longest answer, in words if `whole_words` and otherwise in tokens.
         whole_words: The model is one of our readers.
         align_to_words: Answer in whole words, each with the probability of all its tokens. Our readers always do.
+        question: Where it asks one of our readers for an address or the like, spans of that form are favoured.
     """
 
     def __init__(
-        self, context: str, *, top_k: int, max_answer_len: int, whole_words: bool, align_to_words: bool = True
+        self,
+        context: str,
+        *,
+        top_k: int,
+        max_answer_len: int,
+        whole_words: bool,
+        align_to_words: bool = True,
+        question: str = "",
     ) -> None:
         self.context, self.top_k, self.max_answer_len = context, top_k, max_answer_len
         self.whole_words, self.align_to_words = whole_words, align_to_words or whole_words
+        self.kind = kind_asked_for(question) if whole_words else None
         self.null_score = 1.0
         self._best: dict[tuple[int, int], tuple[float, Window]] = {}
 
@@ -59,7 +69,10 @@ class SpanDecoder:
         if units.usable is not None:
             starts, ends = _off_markup(starts[::-1], units.usable[::-1])[::-1], _off_markup(ends, units.usable)
         finals, allowed = self._candidates(units)
-        scores = np.where(allowed, starts[:, None] * ends[finals], -1.0).ravel()
+        scores = np.where(allowed, starts[:, None] * ends[finals], -1.0)
+        if self.kind:
+            favour(self.kind, self.context, units, finals, scores)
+        scores = scores.ravel()
 
         places = _highest(scores, self.top_k)
         spans = zip(

@@ -49,7 +49,7 @@ class Engine:
         waiting: list[tuple[Window, SpanDecoder]] = []
         cut: deque[SpanDecoder] = deque()  # pairs whose windows have all been cut
         for question, context in pairs:
-            decoder = self.decoder(context, options)
+            decoder = self.decoder(question, context, options)
             for window in self.windows(question, context, options):
                 waiting.append((window, decoder))
                 if len(waiting) == capacity:
@@ -71,13 +71,14 @@ class Engine:
         length = options.max_seq_len or self.max_seq_len
         return self.cutter.cut(question, context, length, options.doc_stride, options.max_question_len)
 
-    def decoder(self, context: str, options: Options) -> SpanDecoder:
+    def decoder(self, question: str, context: str, options: Options) -> SpanDecoder:
         return SpanDecoder(
             context,
             top_k=options.top_k,
             max_answer_len=options.max_answer_len or int(getattr(self.config, "max_answer_len", DEFAULT_ANSWER_LEN)),
             whole_words=self.cutter.whole_words,
             align_to_words=options.align_to_words,
+            question=question,
         )
 
     @property

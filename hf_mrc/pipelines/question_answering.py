@@ -121,7 +121,8 @@ class QuestionAnsweringPipeline(AnswersQuestions, ChunkPipeline):
 
     def postprocess(self, model_outputs: list[dict[str, Any]], **kwargs: Any) -> Result:  # type: ignore[override]
         options = self.options.updated(kwargs)
-        decoder = self.engine.decoder(model_outputs[0]["example"].context_text, options)
+        example = model_outputs[0]["example"]
+        decoder = self.engine.decoder(example.question_text, example.context_text, options)
         for output in model_outputs:
             decoder.add(output["window"], *(output[side][0].float().numpy() for side in ("start", "end")))
         return shaped(self.engine.answers(decoder, options), options)

@@ -83,11 +83,15 @@ class QuestionSet(torch.utils.data.Dataset[Inputs]):
         longest = args.max_answer_length or getattr(config, "max_answer_len", _TRANSFORMER_ANSWER_LEN)
         spans, candidates, odds, references = {}, {}, {}, {}
         for example in self.examples:
-            key, context = example["id"], example["context"]
+            key, question, context = example["id"], example["question"], example["context"]
             decoder = SpanDecoder(
-                context, top_k=args.n_best_size, max_answer_len=longest, whole_words=self.cutter.whole_words
+                context,
+                top_k=args.n_best_size,
+                max_answer_len=longest,
+                whole_words=self.cutter.whole_words,
+                question=question,
             )
-            for window in self.cutter.cut(example["question"], context, args.max_seq_length, args.doc_stride):
+            for window in self.cutter.cut(question, context, args.max_seq_length, args.doc_stride):
                 decoder.add(window, *logits[next(places)])
             candidates[key] = decoder.answers(allow_null=self.allows_null, null_threshold=threshold)
             spans[key], odds[key], references[key] = (

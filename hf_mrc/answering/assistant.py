@@ -14,7 +14,7 @@ from hf_mrc.text.sentences import sentence_around, words
 from hf_mrc.text.stitching import Piece, Stitched
 
 _SPANS = 40
-_SHARE = 0.9  # of those spans' total score
+_SHARE = 0.97  # of those spans' total score
 _FEWEST_WORDS, _MOST_WORDS = 30, 80
 _REACH = 400  # characters of a sentence on each side of a span
 

@@ -84,6 +84,8 @@ def test_markup_is_no_answer(every_answer):
         ("fifty percent ({50%)} or more", "50%"),
         ("{fifty percent (50%}) or more", "fifty percent (50%)"),
         ("see {<https://example.com/}>", "https://example.com/"),
+        ("to {<ada@example.com>}.", "ada@example.com"),
+        ("use {<stdio.h>} for", "<stdio.h>"),
         ("at {https://example.com/2.0/.} Then", "https://example.com/2.0/"),
         ("by {Ada,} who", "Ada"),
         ("by {Example, Inc.} in", "Example, Inc."),

@@ -6,10 +6,14 @@ import re
 
 _CLOSERS = {"(": ")", "[": "]", "<": ">", "“": "”", "（": "）", "《": "》"}
 _STRAY_END = re.compile(r"(?:\s*[,;:(\[，。]|(?<![^\W\d])\.)$")  # the full stop of "Inc." stays
+_BRACKETED_ADDRESS = re.compile(r"<[^\s<>@:]+(?:@|://)[^\s<>]+>")
 
 
 def tidy(text: str, start: int, end: int) -> tuple[int, int]:
-    """The span less a comma or the like at its end, and with no half of a pair of brackets at either edge."""
+    """The span less a comma or the like at its end, and with no half of a pair of brackets at either edge.
+
+    An address also loses the angle brackets around it.
+    """
     if stray := _STRAY_END.search(text, start + 1, end):
         end = stray.start()
     for opener, closer in _CLOSERS.items():
@@ -20,4 +24,6 @@ def tidy(text: str, start: int, end: int) -> tuple[int, int]:
             end += 1
         elif surplus < 0 and text.endswith(closer, start, end) and opener in text[:start]:
             end -= 1
+    if _BRACKETED_ADDRESS.fullmatch(text, start, end):
+        return start + 1, end - 1
     return start, end

@@ -23,12 +23,12 @@ from hf_mrc.text.tags import Tagger
 from hf_mrc.text.windows import Batch, WindowCutter
 
 if TYPE_CHECKING:
-    from onnxruntime import InferenceSession
+    from onnxruntime import InferenceSession, SessionOptions
 
 EXPORT_VERSION = 1
 SETTINGS_FILE, MODEL_FILE = "export.json", "model.onnx"
 # This fusion's kernel is several times slower than the two that it replaces.
-_SLOW_FUSIONS = ["SkipLayerNormFusion"]
+SLOW_FUSIONS = ["SkipLayerNormFusion"]
 
 
 def is_export(folder: str | os.PathLike[str]) -> bool:
@@ -90,6 +90,13 @@ class OnnxRun:
 
 
 def open_session(path: Path, num_threads: int | None = None) -> InferenceSession:
+    options = session_options(num_threads)
+    from onnxruntime import InferenceSession
+
+    return InferenceSession(str(path), options, providers=["CPUExecutionProvider"], disabled_optimizers=SLOW_FUSIONS)
+
+
+def session_options(num_threads: int | None) -> SessionOptions:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read on import, where the call below comes too late
     import onnxruntime
 
@@ -98,6 +105,4 @@ def open_session(path: Path, num_threads: int | None = None) -> InferenceSession
     options.intra_op_num_threads = num_threads or allowed_threads() or 0
     options.log_severity_level = 3
     options.enable_mem_pattern = False  # it plans memory for each new shape, and shapes seldom come again
-    return onnxruntime.InferenceSession(
-        str(path), options, providers=["CPUExecutionProvider"], disabled_optimizers=_SLOW_FUSIONS
-    )
+    return options

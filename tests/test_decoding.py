@@ -82,7 +82,7 @@ def test_a_window_is_what_the_tokenizer_itself_would_give(kind):
 def test_tokenising_in_pieces_changes_nothing(kind, monkeypatch):
     cutter, text = CUTTERS[kind], (F + "Zyxwell's 1,200 café.\n") * 20
     monkeypatch.setattr(tokens, "PIECE_CHARACTERS", 50)
-    first, *rest = tokens.stream(cutter.tokenizer, text, whole_words=cutter.whole_words)
+    first, *rest = tokens.stream(cutter.tokenize, text)
     assert len(rest) > 20
     np.testing.assert_equal(vars(sum(rest, first)), vars(cutter.tokenize(text)))
 

@@ -11,7 +11,7 @@ from hf_mrc.reader.modeling import ReaderModel
 from hf_mrc.reader.words import Descriptions, Words, WordTokens, describe_each, group_words
 from hf_mrc.text.layout import CLS, SEP
 
-_COMMON_IDS = 8192  # ids are in order of frequency, and these are about nine words in ten
+_COMMON_IDS = 16_384  # ids are in order of frequency, and these are over nine words in ten
 
 
 class CommonWords(nn.Module):

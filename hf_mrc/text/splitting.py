@@ -10,17 +10,24 @@ from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, proce
 from hf_mrc.text.layout import CLS, SEP, SPECIAL_TOKENS
 from hf_mrc.text.scripts import UNSPACED, character_class
 
+
+def word_pattern(letter: str, digit: str, within_word: str = "", after_symbol: str = "") -> str:
+    """A regular expression for one word, from those for its characters. The last two add the marks."""
+    return "|".join(
+        [
+            rf"{letter}{within_word or letter}{{0,63}}",  # a cap on a word's length lets every word fit a window
+            rf"{digit}{{1,32}}(?:[.,]{digit}{{1,16}}){{0,6}}(?:(?i:st|nd|rd|th|s)(?!{letter}))?",  # 1,000.5 19th 1990s
+            rf"['’](?i:s|t|d|m|re|ve|ll)(?!{letter})",
+            rf"\S{after_symbol}",  # a symbol, or one character of a script without spaces
+        ]
+    )
+
+
 _LETTER = rf"[\p{{L}}&&[^{character_class(UNSPACED)}]]"
-_WORD = "|".join(
-    [
-        # A cap on a word's length lets every word fit a window. Joiners belong to Persian and Indic words.
-        rf"{_LETTER}(?:{_LETTER}|[\p{{M}}\x{{200C}}\x{{200D}}]){{0,63}}",
-        rf"\p{{N}}{{1,32}}(?:[.,]\p{{N}}{{1,16}}){{0,6}}(?:(?i:st|nd|rd|th|s)(?!{_LETTER}))?",  # 1,000.5  19th  1990s
-        rf"['’](?i:s|t|d|m|re|ve|ll)(?!{_LETTER})",
-        r"\S\p{M}{0,16}",  # a symbol, or one character of a script without spaces
-    ]
-)
+_LETTER_OR_MARK = rf"(?:{_LETTER}|[\p{{M}}\x{{200C}}\x{{200D}}])"  # joiners belong to Persian and Indic words
+_WORD = word_pattern(_LETTER, r"\p{N}", _LETTER_OR_MARK, r"\p{M}{0,16}")
 _SPLITTER = pre_tokenizers.Split(Regex(_WORD), behavior="removed", invert=True)
+_PRE_TOKENIZER = pre_tokenizers.Sequence([_SPLITTER, pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)])
 
 _UNSPACED = f"[{character_class(UNSPACED)}\u3001-\u303f\uff01-\uff65]"
 _SELDOM_WRITTEN = re.compile(
@@ -48,6 +55,21 @@ def _byte_symbols() -> list[str]:
 _BYTE_SYMBOLS = _byte_symbols()
 
 
+def in_byte_symbols(word: str) -> str:
+    """A word as the vocabulary holds it."""
+    return word if word.isascii() and word.isprintable() else word.encode().decode("latin-1").translate(_BYTE_SYMBOLS)
+
+
+def has_standard_rules(tokenizer: Tokenizer) -> bool:
+    """Whether a reader's tokenizer still finds words as `build_tokenizer` made it do."""
+    return (
+        tokenizer.normalizer is None
+        and tokenizer.pre_tokenizer is not None
+        and tokenizer.pre_tokenizer.__getstate__() == _PRE_TOKENIZER.__getstate__()
+        and all(token.special for token in tokenizer.get_added_tokens_decoder().values())
+    )
+
+
 def split_words(text: str) -> list[str]:
     return [word for word, _ in _SPLITTER.pre_tokenize_str(text)]
 
@@ -60,12 +82,10 @@ def usual_spacing(words: str) -> str:
 def build_tokenizer(words: Iterable[str]) -> Tokenizer:
     """A tokenizer that numbers these distinct words of two bytes or more from `FIRST_WORD` on."""
     tokens = [*SPECIAL_TOKENS, *_BYTE_SYMBOLS, *(f"##{symbol}" for symbol in _BYTE_SYMBOLS)]
-    tokens += ["".join(_BYTE_SYMBOLS[byte] for byte in word.encode()) for word in words]
+    tokens += map(in_byte_symbols, words)
     vocabulary = {token: index for index, token in enumerate(tokens)}
     tokenizer = Tokenizer(models.BPE(vocabulary, [], continuing_subword_prefix="##", ignore_merges=True))
-    tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
-        [_SPLITTER, pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)]
-    )
+    tokenizer.pre_tokenizer = _PRE_TOKENIZER
     tokenizer.post_processor = processors.TemplateProcessing(
         single="[CLS] $A [SEP]", pair="[CLS] $A [SEP] $B:1 [SEP]:1", special_tokens=[("[CLS]", CLS), ("[SEP]", SEP)]
     )

@@ -5,8 +5,8 @@ from __future__ import annotations
 import operator
 import re
 import unicodedata
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import chain
 
@@ -42,6 +42,9 @@ class Tokens:
 
     def __getitem__(self, part: slice) -> Tokens:
         return Tokens(self.ids[part], self.starts[part], self.ends[part], self.begins_word[part])
+
+    def moved(self, characters: int) -> Tokens:
+        return replace(self, starts=self.starts + characters, ends=self.ends + characters)
 
     def __add__(self, other: Tokens) -> Tokens:
         return Tokens(
@@ -84,13 +87,13 @@ def sample_pair(shared: AnyTokenizer) -> Encoding | PythonEncoding:
     return own.encode("a", "a")
 
 
-def tokenize(tokenizer: AnyTokenizer, text: str, *, whole_words: bool, offset: int = 0) -> Tokens:
-    """Tokenise `text`, which begins `offset` characters into its document.
+def tokenize(tokenizer: AnyTokenizer, text: str, *, whole_words: bool) -> Tokens:
+    """Tokenise `text`, with no special tokens.
 
     `whole_words` says that the tokenizer's own words can be trusted. Those of a subword tokenizer may hold blanks,
     punctuation or a whole Chinese sentence, so they are trimmed and split further.
     """
-    text = _encodable(text)
+    text = text if text.isascii() else _SURROGATE.sub("\ufffd", text)
     encoding = tokenizer.encode(text, add_special_tokens=False)
     offsets = np.fromiter(chain.from_iterable(encoding.offsets), np.int64)
     starts, ends, words = offsets[::2], offsets[1::2], encoding.word_ids
@@ -101,30 +104,19 @@ def tokenize(tokenizer: AnyTokenizer, text: str, *, whole_words: bool, offset: i
         inside_word = (kinds[starts] == _MARK) | ((kinds[starts] == _LETTER) & (kinds[starts - 1] != _OTHER))
         begins_word[1:] |= ~inside_word[1:]
         begins_word[1:] &= starts[1:] >= ends[:-1]  # the bytes of one character stay together
-    if offset:
-        starts, ends = starts + offset, ends + offset
     return Tokens(np.fromiter(encoding.ids, np.int64), starts, ends, begins_word)
 
 
-def first_ids(tokenizer: AnyTokenizer, text: str) -> Ints:
-    """The ids alone, of no more than the first piece of `text`."""
-    return np.fromiter(tokenizer.encode(_encodable(text[:PIECE_CHARACTERS]), add_special_tokens=False).ids, np.int64)
-
-
-def stream(tokenizer: AnyTokenizer, text: str, *, whole_words: bool) -> Iterator[Tokens]:
+def stream(tokens_of: Callable[[str], Tokens], text: str) -> Iterator[Tokens]:
     """The tokens of `text` in consecutive pieces, cut between words. There is always at least one piece."""
     start = 0
     while len(text) - start > PIECE_CHARACTERS:
         end = start + PIECE_CHARACTERS
         cuts = (place.match(text, end - PIECE_CHARACTERS // 2, end) for place in _PLACES_TO_CUT)
         end = next((cut.end() for cut in cuts if cut), end)
-        yield tokenize(tokenizer, text[start:end], whole_words=whole_words, offset=start)
+        yield tokens_of(text[start:end]).moved(start)
         start = end
-    yield tokenize(tokenizer, text[start:], whole_words=whole_words, offset=start)
-
-
-def _encodable(text: str) -> str:
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+    yield tokens_of(text[start:]).moved(start)
 
 
 def _trim(starts: Ints, ends: Ints, kinds: NDArray[np.uint8]) -> tuple[Ints, Ints]:

@@ -14,9 +14,11 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from hf_mrc import limits
+from hf_mrc.text.latin import is_latin, tokenize_latin
 from hf_mrc.text.python_tokenizer import PythonTokenizer
+from hf_mrc.text.splitting import has_standard_rules
 from hf_mrc.text.tags import TAG_INPUTS, Tagger
-from hf_mrc.text.tokens import PIECE_CHARACTERS, Ints, Tokens, first_ids, private_copy, sample_pair, stream, tokenize
+from hf_mrc.text.tokens import PIECE_CHARACTERS, Ints, Tokens, private_copy, sample_pair, stream, tokenize
 
 Inputs = dict[str, Any]
 """One window as a model reads it: an array for each input, and perhaps a number for each label."""
@@ -83,6 +85,8 @@ class WindowCutter:
         self.whole_words, self.context_first = whole_words, context_first
         self.null_id, self.pad_id, self.limit = null_id, pad_id, limit
         self.token_types, self.tagger = token_types, tagger
+        own = self.tokenizer
+        self._standard = own if whole_words and isinstance(own, Tokenizer) and has_standard_rules(own) else None
         self._last_context: tuple[str, Tokens] | None = None
 
         # A sample pair shows where the tokenizer puts its special tokens, and which types it gives.
@@ -112,6 +116,8 @@ class WindowCutter:
         self.tokenizer.encode_special_tokens = True  # a tokenizer forgets this on its way to another process
 
     def tokenize(self, text: str) -> Tokens:
+        if self._standard is not None and is_latin(text):
+            return tokenize_latin(self._standard, text)
         return tokenize(self.tokenizer, text, whole_words=self.whole_words)
 
     def cut(
@@ -185,7 +191,7 @@ class WindowCutter:
 
     def _pieces(self, context: str) -> Iterable[Tokens]:
         if len(context) > PIECE_CHARACTERS:
-            return stream(self.tokenizer, context, whole_words=self.whole_words)
+            return stream(self.tokenize, context)
         last = self._last_context  # questions about one passage usually come together
         if last is None or last[0] != context:
             last = self._last_context = context, self.tokenize(context)
@@ -200,7 +206,7 @@ class WindowCutter:
         return min(length, limit)
 
     def _question(self, question: str, limit: int) -> Ints:
-        ids = first_ids(self.tokenizer, question.strip())
+        ids = self.tokenize(question.strip()[:PIECE_CHARACTERS]).ids
         if len(ids) > limit:
             warnings.warn(
                 f"A question was cut to max_question_len ({limit} tokens). Raise it to keep more.", stacklevel=2

@@ -7,6 +7,7 @@ Python's own `re` finds the same words, and the rest is a lookup.
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from itertools import accumulate
 
 import numpy as np
@@ -42,5 +43,5 @@ def tokenize_latin(tokenizer: Tokenizer, text: str) -> Tokens:
     return Tokens(_ints(ids), _ints(starts), _ints(ends), np.fromiter(begins_word, bool))
 
 
-def _ints(values: list[int]) -> Ints:
+def _ints(values: Iterable[int | None]) -> Ints:
     return np.fromiter(values, np.int64)

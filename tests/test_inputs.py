@@ -90,7 +90,7 @@ def test_scoring_counts_answers_that_are_not_in_their_context():
             f"question,context,answer\n\"['Who works?', 'And where?']\",{C},Mira\n",
             "2 questions, so its answers must be",
         ),
-        ("question,context,answer\nDoes she?,She knows.,no\n", "'no' is not in its context"),
+        ("question,context,answer\nDoes she?,She knows.,no\n", "'no' is not in its context except inside a longer"),
         ("question,context,answer\nWhat?,She is in finance.,nan\n", "'nan' is not in its context"),
         (json.dumps([{"q": Q, "context": C}]), "the columns are q, context. Name the right one with --question-column"),
         ("[" * 5000 + "]" * 5000, "nested more than 100 levels"),
@@ -110,6 +110,11 @@ def test_what_could_be_misread_is_named(content, message, tmp_path):
 def test_numbers(context, written, answer, tmp_path):
     (example,) = read(tmp_path, f"question,context,answer\nWhich?,{context},{written}\n")
     assert example.answers == [context[example.start : example.end]] == [answer]
+
+
+def test_a_long_answer_that_was_cut_inside_a_word_is_found(tmp_path):
+    (example,) = read(tmp_path, "question,context,answer\nWho?,It was Mira and Roberta.,Mira and Rober\n")
+    assert example.context[example.start : example.end] == "Mira and Rober"
 
 
 def test_an_empty_answer_column_is_waiting_to_be_filled(tmp_path):

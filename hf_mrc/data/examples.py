@@ -134,7 +134,9 @@ class ExampleReader:
         place = next(filter(None, places), None)
         if answers and self.purpose in ("train", "distil"):
             if place is None:
-                raise BadRowError(f"the answer {answers[0].text!r:.80} is not in its context")
+                text = answers[0].text
+                hint = " except inside a longer word, which needs an answer_start" if text.strip() in context else ""
+                raise BadRowError(f"the answer {text!r:.80} is not in its context{hint}")
             if place.repair:
                 self.counts[place.repair] += 1
         elif answers and place is None and self.purpose == "score":

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from hf_mrc.text.sentences import LETTER, SENTENCE_END, words
 
 _NEARBY = 200  # characters
+_WORDS_PAST_CHANCE = 3  # so long an answer has a whole word in the middle, even if it was cut at both ends
 
 
 class Location(NamedTuple):
@@ -45,11 +46,13 @@ def locate(answer: str, offset: int | None, question: str, context: str) -> Loca
 
 
 def _patterns(answer: str) -> Iterator[str]:
-    """The same case before any. The answer may not lie inside a longer word, as "no" does in "knows"."""
+    """The same case before any. A short answer may not lie inside a longer word, as "no" does in "knows"."""
     forms = dict.fromkeys([answer, unicodedata.normalize("NFC", answer), unicodedata.normalize("NFD", answer)])
     text = "|".join(r"\s+".join(map(re.escape, form.split())) for form in forms)
     before, after = _like(answer[0]), _like(answer[-1])
     yield from (f"(?<!{before})(?:{text})(?!{after})", f"(?<!{before})(?i:{text})(?!{after})")
+    if len(answer.split()) >= _WORDS_PAST_CHANCE:
+        yield f"(?i:{text})"
 
 
 def _like(character: str) -> str:

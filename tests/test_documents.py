@@ -252,3 +252,20 @@ def test_a_file_past_a_limit_is_refused_by_name(limit, content, tmp_path, monkey
     (tmp_path / "big").write_bytes(content)
     with pytest.raises(ValueError, match=r"big.* larger than the limit of 1 MB"):
         hf_mrc.Documents(tmp_path / "big")
+
+
+@pytest.mark.parametrize(
+    "styled",
+    [lambda text: f"\x1b[1;32m{text}\x1b[0m\x1b[K", lambda text: "".join(f"{each}\b{each}" for each in text)],
+    ids=["colour", "overprinting"],
+)
+def test_a_terminals_styling_is_not_read(styled, ask, tmp_path):
+    form = "{}\n\n" + RULES + "\n{} is {}, which is held by the agent.\n"
+    words = ("MONEY", "The deposit", "£1,200")
+    text = form.format(*map(styled, words))
+    (tmp_path / "styled.txt").write_bytes(text.encode())
+    documents = hf_mrc.Documents(tmp_path / "styled.txt")
+    assert texts(documents) == texts(hf_mrc.Documents({"plain.txt": form.format(*words)}))
+    found = ask("How much is the deposit?", documents)
+    assert (found["answer"], found["line"], found["sentence"]) == ("£1,200", 4, DEPOSIT)
+    assert text[found["start"]] + text[found["end"] - 1] == "£0"

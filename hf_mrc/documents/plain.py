@@ -7,18 +7,27 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from hf_mrc.documents.blocks import Block, Content, table_row
-from hf_mrc.text.stitching import Piece
+from hf_mrc.text.stitching import Piece, Stitched
 from hf_mrc.text.structure import COLUMN_GAP, blocks
 
 _BULLET = re.compile(r"[-*+•◦▪●‣·\uf0b7>|]\s+|#{1,6}\s+")
 _HEADING = re.compile(r"(?:\d{1,3}(?:\.\d{1,3})*\.?\s+)?[^\W\d_a-z][^\r\n\t.,;:!?。，：]{0,80}")
 _NUMBERED_TITLE = re.compile(r"\d{1,3}(?:\.\d{1,3})*\.? +[A-Z][\w'’-]*(?:[,;]? (?:[A-Z][\w'’-]*|[a-z]{1,4}))*\.")
+_TERMINAL_STYLING = re.compile(r"\x1b\[[\d;]*[mK]|.\x08")  # colour codes, and how `man` overprints bold letters
 _HEADING_WORDS = 10
 _HEADING_LEVEL = 6  # plain text does not show how its headings nest
 
 
 def read_plain(text: str) -> Content:
-    return Content(text, list(plain_blocks(text, 0, len(text))))
+    """The text as a terminal would show it."""
+    edges = [0, *(edge for styling in _TERMINAL_STYLING.finditer(text) for edge in styling.span()), len(text)]
+    shown = Stitched(Piece.of(text, *span) for span in zip(edges[::2], edges[1::2], strict=True))
+
+    def in_text(piece: Piece) -> list[Piece]:
+        return [piece] if piece.start < 0 else shown.part(piece.start, piece.end)
+
+    found = plain_blocks(shown.text, 0, len(shown.text))
+    return Content(text, [Block([part for each in pieces for part in in_text(each)], level) for pieces, level in found])
 
 
 def plain_blocks(text: str, begin: int, finish: int) -> Iterator[Block]:

@@ -107,7 +107,7 @@ def plot(medians: dict[Peer, float], scores: dict[Peer, float], path: str) -> No
     axes.set(xscale="log", xlabel="Median milliseconds a question, one thread", ylabel="F1 on SQuAD 1.1 dev")
     axes.set_xticks(ticks := [3, 10, 30, 100, 300], map(str, ticks))
     axes.grid(alpha=0.3)
-    axes.legend(ncols=2)
+    axes.legend(ncols=2, loc="lower right")
     figure.savefig(path, dpi=130)
 
 

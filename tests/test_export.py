@@ -146,3 +146,15 @@ def test_answering_without_pytorch():
     expected = pytest.approx(hf_mrc.OnnxReader(call[0])(*call[1:]), abs=1e-5)
     assert json.loads(python(script, ROOT / "examples" / "answer_with_onnx.py", *call)) == expected
     assert json.loads(python(package, *call)) == expected
+
+
+@pytest.mark.integration
+def test_only_a_new_export_turns_a_fusion_off(tmp_path, monkeypatch):
+    export(*tiny_reader("qanet"), tmp_path / "new")
+    disabled = []
+    monkeypatch.setattr(
+        "onnxruntime.InferenceSession", lambda *_, **named: disabled.append(named["disabled_optimizers"])
+    )
+    for folder in (FIXTURES / "export", tmp_path / "new"):
+        hf_mrc.OnnxReader(folder)
+    assert disabled == [[], ["SkipLayerNormFusion"]]

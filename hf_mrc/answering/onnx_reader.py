@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
@@ -27,8 +28,6 @@ if TYPE_CHECKING:
 
 EXPORT_VERSION = 1
 SETTINGS_FILE, MODEL_FILE = "export.json", "model.onnx"
-# This fusion's kernel is several times slower than the two that it replaces.
-SLOW_FUSIONS = ["SkipLayerNormFusion"]
 
 
 def is_export(folder: str | os.PathLike[str]) -> bool:
@@ -53,7 +52,8 @@ class OnnxReader(AnswersQuestions):
         try:
             settings = json.loads((path / SETTINGS_FILE).read_bytes())
             check_format(settings["format_version"], "export", EXPORT_VERSION)
-            run = OnnxRun(path.resolve() / MODEL_FILE, num_threads, settings.get("row_by_row", False))
+            row_by_row, disabled = settings.get("row_by_row", False), settings.get("disabled_optimizers", [])
+            run = OnnxRun(path.resolve() / MODEL_FILE, num_threads, row_by_row, disabled)
             tokenizer = Tokenizer.from_file(str(path / "tokenizer.json"))
             windows, answers = settings["windows"], SimpleNamespace(**settings["answers"])
         except (ImportError, NewerFormatError):
@@ -70,10 +70,12 @@ class OnnxRun:
     A graph that reads `row_by_row` is too small to share a row among threads, so each thread takes rows of its own.
     """
 
-    def __init__(self, path: Path, num_threads: int | None = None, row_by_row: bool = False) -> None:
-        self._arguments = path, num_threads, row_by_row
+    def __init__(
+        self, path: Path, num_threads: int | None, row_by_row: bool, disabled_optimizers: Sequence[str]
+    ) -> None:
+        self._arguments = path, num_threads, row_by_row, disabled_optimizers
         self._row_threads = (num_threads or allowed_threads() or os.cpu_count() or 1) if row_by_row else 1
-        self._session = open_session(path, 1 if row_by_row else num_threads)
+        self._session = open_session(path, 1 if row_by_row else num_threads, disabled_optimizers)
 
     def __call__(self, inputs: Batch) -> tuple[Floats, Floats]:
         count = len(inputs["input_ids"])
@@ -85,15 +87,19 @@ class OnnxRun:
             starts, ends = zip(*pool.map(self, rows), strict=True)
         return np.concatenate(starts), np.concatenate(ends)
 
-    def __reduce__(self) -> tuple[type[OnnxRun], tuple[Path, int | None, bool]]:
+    def __reduce__(self) -> tuple[type[OnnxRun], tuple[Path, int | None, bool, Sequence[str]]]:
         return OnnxRun, self._arguments
 
 
-def open_session(path: Path, num_threads: int | None = None) -> InferenceSession:
+def open_session(
+    path: Path, num_threads: int | None = None, disabled_optimizers: Sequence[str] = ()
+) -> InferenceSession:
     options = session_options(num_threads)
     from onnxruntime import InferenceSession
 
-    return InferenceSession(str(path), options, providers=["CPUExecutionProvider"], disabled_optimizers=SLOW_FUSIONS)
+    return InferenceSession(
+        str(path), options, providers=["CPUExecutionProvider"], disabled_optimizers=disabled_optimizers
+    )
 
 
 def session_options(num_threads: int | None) -> SessionOptions:

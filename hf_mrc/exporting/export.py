@@ -30,6 +30,9 @@ from hf_mrc.text.windows import Batch, Window, WindowCutter
 
 _OPSET = 17
 _OUTPUTS = ["start_logits", "end_logits"]
+# This fusion's kernel is several times slower than the two that it replaces. Each export names it, because it changes
+# int8's rounding, and an earlier export must keep its answers.
+SLOW_FUSIONS = ["SkipLayerNormFusion"]
 _TOLERANCE = 1e-3
 _INT8_TOLERANCE = 0.25  # of the probability mass, on average: rounding moves a little, and a fault moves most
 
@@ -77,6 +80,7 @@ def export(
         "model_type": config.model_type,
         "int8": int8,
         "row_by_row": is_reader,
+        "disabled_optimizers": SLOW_FUSIONS,
     }
     with new_folder(folder) as draft:
         path = draft / MODEL_FILE
@@ -130,7 +134,7 @@ def _save(graph: onnx.ModelProto, path: Path, *, row_by_row: bool) -> None:
 
 
 def _check(model: PreTrainedModel, cutter: WindowCutter, path: Path, *, int8: bool) -> None:
-    session, gaps = open_session(path), []
+    session, gaps = open_session(path, disabled_optimizers=SLOW_FUSIONS), []
     for pairs in _CHECKED:
         windows, inputs = _batch(cutter, pairs)
         try:

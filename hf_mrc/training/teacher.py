@@ -14,7 +14,7 @@ from tqdm.auto import tqdm
 
 from hf_mrc.answering.cutters import cutter_for
 from hf_mrc.answering.engine import Run
-from hf_mrc.answering.onnx_reader import MODEL_FILE, OnnxRun
+from hf_mrc.answering.onnx_reader import OnnxReader
 from hf_mrc.answering.pytorch import TorchRun
 from hf_mrc.hub.exports import cached_export
 from hf_mrc.hub.loading import load_checkpoint
@@ -77,7 +77,7 @@ class Teacher:
     @cached_property
     def _run(self) -> Run:
         if self.int8:
-            return OnnxRun(cached_export(self.model, self.tokenizer, int8=True, cache=self.folder) / MODEL_FILE)
+            return OnnxReader(cached_export(self.model, self.tokenizer, int8=True, cache=self.folder)).engine.run
         return TorchRun(self.model.to(self.device))
 
     def _compute(self, pairs: list[Pair]) -> list[TeacherLogits]:

@@ -17,7 +17,7 @@ from hf_mrc.text.layout import FIRST_BYTE, NEXT_BYTE
 from hf_mrc.text.splitting import in_byte_symbols, word_pattern
 from hf_mrc.text.tokens import Ints, Tokens
 
-_LETTERS = "A-Za-zÀ-ÖØ-öø-įĲ-ž"  # not the Turkish İ and ı, whose other case the two engines disagree on
+_LETTERS = "A-Za-zÀ-ÖØ-öø-ž"
 _OTHER_CHARACTER = re.compile(f"[^ -~\t\n\r\xa0{_LETTERS}¡£§©«®°±·»¿×–—‘’“”„•…€−]")
 _WORD = re.compile(f"({word_pattern(letter=f'[{_LETTERS}]', digit='[0-9]')})")
 

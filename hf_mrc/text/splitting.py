@@ -27,7 +27,6 @@ _LETTER = rf"[\p{{L}}&&[^{character_class(UNSPACED)}]]"
 _LETTER_OR_MARK = rf"(?:{_LETTER}|[\p{{M}}\x{{200C}}\x{{200D}}])"  # joiners belong to Persian and Indic words
 _WORD = word_pattern(_LETTER, r"\p{N}", _LETTER_OR_MARK, r"\p{M}{0,16}")
 _SPLITTER = pre_tokenizers.Split(Regex(_WORD), behavior="removed", invert=True)
-_PRE_TOKENIZER = pre_tokenizers.Sequence([_SPLITTER, pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)])
 
 _UNSPACED = f"[{character_class(UNSPACED)}\u3001-\u303f\uff01-\uff65]"
 _SELDOM_WRITTEN = re.compile(
@@ -60,12 +59,16 @@ def in_byte_symbols(word: str) -> str:
     return word if word.isascii() and word.isprintable() else word.encode().decode("latin-1").translate(_BYTE_SYMBOLS)
 
 
+def _pre_tokenizer() -> pre_tokenizers.Sequence:
+    return pre_tokenizers.Sequence([_SPLITTER, pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)])
+
+
 def has_standard_rules(tokenizer: Tokenizer) -> bool:
     """Whether a reader's tokenizer still finds words as `build_tokenizer` made it do."""
     return (
         tokenizer.normalizer is None
         and tokenizer.pre_tokenizer is not None
-        and tokenizer.pre_tokenizer.__getstate__() == _PRE_TOKENIZER.__getstate__()
+        and tokenizer.pre_tokenizer.__getstate__() == _pre_tokenizer().__getstate__()
         and all(token.special for token in tokenizer.get_added_tokens_decoder().values())
     )
 
@@ -85,7 +88,7 @@ def build_tokenizer(words: Iterable[str]) -> Tokenizer:
     tokens += map(in_byte_symbols, words)
     vocabulary = {token: index for index, token in enumerate(tokens)}
     tokenizer = Tokenizer(models.BPE(vocabulary, [], continuing_subword_prefix="##", ignore_merges=True))
-    tokenizer.pre_tokenizer = _PRE_TOKENIZER
+    tokenizer.pre_tokenizer = _pre_tokenizer()
     tokenizer.post_processor = processors.TemplateProcessing(
         single="[CLS] $A [SEP]", pair="[CLS] $A [SEP] $B:1 [SEP]:1", special_tokens=[("[CLS]", CLS), ("[SEP]", SEP)]
     )

@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 OLD_VENV ?= .venv-lowest
 
-.PHONY: demo test lint test-lowest test-4.57
+.PHONY: demo test lint test-gpu test-lowest
 
 demo: $(VENV)/installed
 	$(VENV)/bin/hf-mrc answer --question "Who designed the tower?" \
@@ -11,13 +11,16 @@ demo: $(VENV)/installed
 test: $(VENV)/installed
 	$(VENV)/bin/pytest -q -n 2 --dist worksteal
 
+test-gpu: $(VENV)/installed
+	$(VENV)/bin/pytest -q -m gpu tests/test_devices.py
+
 lint: $(VENV)/installed
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports --no-cache
 
-test-lowest test-4.57: $(OLD_VENV)/installed
-	$(OLD_VENV)/bin/pytest -q -n 2 --dist worksteal -m integration --ignore tests/test_transformers_common.py
+test-lowest: $(OLD_VENV)/installed
+	$(OLD_VENV)/bin/pytest -q -n 2 --dist worksteal -m integration --ignore tests/reader/test_transformers_common.py
 
 $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)

@@ -38,7 +38,7 @@ from remembered import remembered_answers
 import hf_mrc
 from hf_mrc.answering.calls import Context
 from hf_mrc.data.examples import Example
-from hf_mrc.hub.engines import Backend
+from hf_mrc.pipelines.engines import Backend
 
 TIMED = 200
 Articles = dict[str, list[str]]

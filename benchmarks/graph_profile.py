@@ -15,9 +15,9 @@ from common import NAMES, READERS, Pairs, pairs, print_machine, print_table, rea
 from onnxruntime import InferenceSession
 
 import hf_mrc
-from hf_mrc.answering.onnx_reader import MODEL_FILE, session_options
+from hf_mrc.backends.onnx import MODEL_FILE, session_options
+from hf_mrc.checkpoints.exports import bundled_export
 from hf_mrc.exporting.export import SLOW_FUSIONS
-from hf_mrc.hub.exports import bundled_export
 
 _HOLDERS = ("Loop", "Scan")  # their time is that of the nodes inside them, and a little more
 _KINDS = {"Recurrent layers": ("LSTM", "GRU"), "Other matrix products": ("MatMul", "Gemm"), "Convolutions": ("Conv",)}

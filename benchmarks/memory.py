@@ -11,7 +11,7 @@ import random
 from common import Pairs, in_fresh_process, pairs, peak_megabytes, print_machine, print_table, read_examples
 
 import hf_mrc
-from hf_mrc.hub.engines import Backend
+from hf_mrc.pipelines.engines import Backend
 
 MARKS = (100, 500, 1000, 1500, 2000)
 

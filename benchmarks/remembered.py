@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from hf_mrc.answering.calls import Context
-from hf_mrc.hub.bundle import bundled_files, is_bundled
+from hf_mrc.checkpoints.bundle import bundled_files, is_bundled
 from hf_mrc.storage import checksum, write_text
 
 _QUESTIONS_A_PART = 250

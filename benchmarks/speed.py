@@ -33,7 +33,7 @@ from common import (
 from remembered import remembered_answers
 
 import hf_mrc
-from hf_mrc.hub.engines import BACKENDS, Backend
+from hf_mrc.pipelines.engines import BACKENDS, Backend
 
 FORMS = {"torch": "PyTorch", "onnx": "ONNX", "int8": "int8"}
 MARKERS = {"torch": "o", "onnx": "s", "int8": "^"}

@@ -16,7 +16,7 @@ from common import ARCHITECTURES, NAMES, in_fresh_process, peak_megabytes, print
 from torch.utils.flop_counter import FlopCounterMode
 
 import hf_mrc
-from hf_mrc.answering.cutters import cutter_for
+from hf_mrc.backends.cutters import cutter_for
 from hf_mrc.text.splitting import split_words
 from hf_mrc.training import Muon, tune_process
 

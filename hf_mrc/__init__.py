@@ -10,17 +10,17 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.2.0"
 
 if TYPE_CHECKING:
-    from hf_mrc.answering.onnx_reader import OnnxReader as OnnxReader
+    from hf_mrc.checkpoints.architectures import create_reader as create_reader
+    from hf_mrc.checkpoints.architectures import register_architecture as register_architecture
+    from hf_mrc.checkpoints.bundle import pretrained as pretrained
     from hf_mrc.data.metric import SquadMetric as SquadMetric
     from hf_mrc.documents.collection import Documents as Documents
     from hf_mrc.explaining.page import explain as explain
     from hf_mrc.fusionnet.configuration_fusionnet import FusionNetConfig as FusionNetConfig
     from hf_mrc.fusionnet.modeling_fusionnet import FusionNetForQuestionAnswering as FusionNetForQuestionAnswering
     from hf_mrc.fusionnet.modeling_fusionnet import FusionNetModel as FusionNetModel
-    from hf_mrc.hub.architectures import create_reader as create_reader
-    from hf_mrc.hub.architectures import register_architecture as register_architecture
-    from hf_mrc.hub.bundle import pretrained as pretrained
     from hf_mrc.pipelines.factory import pipeline as pipeline
+    from hf_mrc.pipelines.onnx_reader import OnnxReader as OnnxReader
     from hf_mrc.pipelines.question_answering import QuestionAnsweringPipeline as QuestionAnsweringPipeline
     from hf_mrc.qanet.configuration_qanet import QANetConfig as QANetConfig
     from hf_mrc.qanet.modeling_qanet import QANetForQuestionAnswering as QANetForQuestionAnswering
@@ -33,15 +33,15 @@ if TYPE_CHECKING:
 # Names load on first use, so that `evaluate` and ONNX Runtime are imported only by those who need them.
 _MODULES = {
     "Documents": "documents.collection",
-    "OnnxReader": "answering.onnx_reader",
+    "OnnxReader": "pipelines.onnx_reader",
     "QuestionAnsweringPipeline": "pipelines.question_answering",
     "ReaderTokenizerFast": "reader.tokenization",
     "SquadMetric": "data.metric",
-    "create_reader": "hub.architectures",
+    "create_reader": "checkpoints.architectures",
     "explain": "explaining.page",
     "pipeline": "pipelines.factory",
-    "pretrained": "hub.bundle",
-    "register_architecture": "hub.architectures",
+    "pretrained": "checkpoints.bundle",
+    "register_architecture": "checkpoints.architectures",
 }
 for _name in ("FusionNet", "QANet", "RNet"):
     _folder = _name.lower()
@@ -62,5 +62,5 @@ def __dir__() -> list[str]:
 
 # `OnnxReader` works without PyTorch or Transformers, and the command line registers only when it needs them.
 if not os.environ.get("HF_MRC_SKIP_REGISTRATION") and all(map(importlib.util.find_spec, ("torch", "transformers"))):
-    importlib.import_module("hf_mrc.hub.architectures")
+    importlib.import_module("hf_mrc.checkpoints.architectures")
     importlib.import_module("hf_mrc.pipelines.task").register_task()

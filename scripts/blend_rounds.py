@@ -13,7 +13,7 @@ from pathlib import Path
 
 from safetensors.numpy import load_file, save
 
-from hf_mrc.hub.bundle import LEXICON_PREFIX, resolve_model
+from hf_mrc.checkpoints.bundle import LEXICON_PREFIX, resolve_model
 from hf_mrc.storage import write_bytes
 
 

@@ -9,7 +9,7 @@ import argparse
 import json
 from pathlib import Path
 
-from hf_mrc.hub.bundle import save_vocabulary
+from hf_mrc.checkpoints.bundle import save_vocabulary
 from hf_mrc.storage import new_folder
 from hf_mrc.vocabulary.building import build_vocabulary, count_words
 from hf_mrc.vocabulary.vectors import read_vectors

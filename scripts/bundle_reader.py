@@ -21,11 +21,11 @@ from tokenizers import Tokenizer
 from transformers import TrainerState
 
 import hf_mrc
+from hf_mrc.checkpoints.bundle import BUNDLED, CHINESE_READER, LEXICON_PREFIX, english_vocabulary, save_vocabulary
+from hf_mrc.checkpoints.cards import Card
+from hf_mrc.checkpoints.loading import load_checkpoint
 from hf_mrc.data.examples import ExampleReader
 from hf_mrc.data.scoring import score
-from hf_mrc.hub.bundle import BUNDLED, CHINESE_READER, LEXICON_PREFIX, english_vocabulary, save_vocabulary
-from hf_mrc.hub.cards import Card
-from hf_mrc.hub.loading import load_checkpoint
 from hf_mrc.storage import write_bytes, write_text
 from hf_mrc.vocabulary.building import Vocabulary
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from hf_mrc.hub.cards import GLOVE_CREDIT
+from hf_mrc.checkpoints.cards import GLOVE_CREDIT
 
 
 class Origin(NamedTuple):

@@ -9,9 +9,9 @@ import pytest
 from helpers import ROOT, every_architecture
 
 import hf_mrc.training
+from hf_mrc.checkpoints.architectures import ARCHITECTURES
+from hf_mrc.checkpoints.bundle import BUNDLED, CHINESE_READER
 from hf_mrc.cli.main import main
-from hf_mrc.hub.architectures import ARCHITECTURES
-from hf_mrc.hub.bundle import BUNDLED, CHINESE_READER
 
 PAGES = sorted([*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")])
 

@@ -13,7 +13,7 @@ from helpers import ROOT, TINY, C, Q, load_script, read_json, run_qa, toy_rows, 
 from safetensors.numpy import load_file, save_file
 
 import hf_mrc
-from hf_mrc.hub import bundle
+from hf_mrc.checkpoints import bundle
 from hf_mrc.training import parse_arguments
 from hf_mrc.training.teacher import Teacher
 

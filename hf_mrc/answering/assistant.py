@@ -10,8 +10,8 @@ from typing import NamedTuple
 from hf_mrc.answering.engine import Engine, OnWindow
 from hf_mrc.answering.options import Options
 from hf_mrc.answering.ranking import Ranking, Span, WeightedText, rank
+from hf_mrc.parsing.source_map import MappedText, Segment
 from hf_mrc.text.sentences import sentence_around, words
-from hf_mrc.text.stitching import Piece, Stitched
 
 _SPANS = 40
 _SHARE = 0.97  # of those spans' total score
@@ -85,7 +85,7 @@ def _pick(spans: list[Span], texts: Sequence[WeightedText]) -> list[_Sentence]:
     return sorted(picked)
 
 
-def _joined(sentences: list[_Sentence], texts: Sequence[WeightedText], bases: list[int]) -> Stitched:
+def _joined(sentences: list[_Sentence], texts: Sequence[WeightedText], bases: list[int]) -> MappedText:
     """Neighbours are joined as they stood, and others by a blank line, which no answer crosses."""
     runs: list[_Sentence] = []
     for each in sentences:
@@ -93,10 +93,10 @@ def _joined(sentences: list[_Sentence], texts: Sequence[WeightedText], bases: li
             runs[-1] = runs[-1]._replace(finish=max(runs[-1].finish, each.finish))
         else:
             runs.append(each)
-    pieces: list[Piece] = []
+    pieces: list[Segment] = []
     for place, begin, finish in runs:
-        pieces += [Piece(texts[place].text[begin:finish], bases[place] + begin, bases[place] + finish), _BLANK_LINE]
-    return Stitched(pieces[:-1])
+        pieces += [Segment(texts[place].text[begin:finish], bases[place] + begin, bases[place] + finish), _BLANK_LINE]
+    return MappedText(pieces[:-1])
 
 
-_BLANK_LINE = Piece.glue(" \n\n ")
+_BLANK_LINE = Segment.inserted(" \n\n ")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any, TypedDict
+from typing import TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 from hf_mrc import limits
 from hf_mrc.answering.kinds import favour, kind_asked_for
 from hf_mrc.answering.units import Units, find_units
-from hf_mrc.text.tokens import Ints
+from hf_mrc.text.tokens import Floats, Ints
 from hf_mrc.text.windows import Window
 
-Floats = NDArray[np.floating[Any]]
 _TINY = 1e-300
 
 

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from hf_mrc import limits
-from hf_mrc.answering.decoding import Answer, Floats, SpanDecoder
+from hf_mrc.answering.decoding import Answer, SpanDecoder
 from hf_mrc.answering.options import Options
 from hf_mrc.text.scripts import is_chinese_text
+from hf_mrc.text.tokens import Floats
 from hf_mrc.text.windows import Batch, Window, WindowCutter
 
 DEFAULT_ANSWER_LEN = 15

@@ -85,8 +85,8 @@ def quiet_transformers() -> None:
 def load_answerer(args: argparse.Namespace, contexts: Iterable[str]) -> Answerer:
     """The models that were asked for, or the bundled reader for the language of these texts."""
     from hf_mrc.answering.answerer import Answerer
-    from hf_mrc.hub.bundle import default_reader, is_bundled
-    from hf_mrc.hub.engines import load_engine
+    from hf_mrc.checkpoints.bundle import default_reader, is_bundled
+    from hf_mrc.pipelines.engines import load_engine
 
     def load(name: str) -> Engine:
         return load_engine(name, args.backend or ("onnx" if is_bundled(name) else "torch"), args.threads)

@@ -48,7 +48,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _read_predictions(path: Path) -> dict[str, str]:
-    from hf_mrc.text.files import read_json_object
+    from hf_mrc.files import read_json_object
 
     answers = read_json_object(path, example='{"id": "answer"}')
     for key, answer in answers.items():

@@ -18,8 +18,8 @@ def run(args: argparse.Namespace) -> None:
 
     require_vacant(args.folder)
     common.quiet_transformers()
+    from hf_mrc.checkpoints.loading import load_checkpoint
     from hf_mrc.exporting.export import export
-    from hf_mrc.hub.loading import load_checkpoint
 
     export(*load_checkpoint(args.model), args.folder, int8=args.int8)
     common.note(f"Wrote {args.folder}, and checked it against PyTorch. Use it as --model, or with hf_mrc.OnnxReader.")

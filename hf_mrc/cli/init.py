@@ -52,8 +52,8 @@ def run(args: argparse.Namespace) -> None:
     common.quiet_transformers()
     import torch
 
-    from hf_mrc.hub.architectures import create_reader, find_architecture
-    from hf_mrc.hub.transfer import Donor
+    from hf_mrc.checkpoints.architectures import create_reader, find_architecture
+    from hf_mrc.checkpoints.transfer import Donor
 
     fields, donor = dict(args.set), None
     classes = find_architecture(args.architecture, fields)

@@ -13,7 +13,7 @@ from hf_mrc import limits
 from hf_mrc.data.columns import Columns
 from hf_mrc.data.layouts import Record, records_in
 from hf_mrc.data.spreadsheets import bounded_lines, delimited_records, workbook_records
-from hf_mrc.text.files import as_text, open_bytes, starts_with, zip_members
+from hf_mrc.files import as_text, open_bytes, starts_with, zip_members
 
 _ROWS_A_READ = 1000
 _SPACE = re.compile(r"\s*")

@@ -8,10 +8,10 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from hf_mrc.documents.blocks import Content
 from hf_mrc.documents.passages import Passage, cut_passages
-from hf_mrc.documents.reading import files_in, read_file, read_standard_input, read_string
 from hf_mrc.documents.search import Index
+from hf_mrc.parsing.blocks import Content
+from hf_mrc.parsing.reading import files_in, read_file, read_standard_input, read_string
 
 FilePath = str | os.PathLike[str]
 STANDARD_INPUT = "-"

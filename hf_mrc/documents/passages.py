@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from hf_mrc.documents.blocks import Block, Content, Places
+from hf_mrc.parsing.blocks import Block, Content, Places
+from hf_mrc.parsing.source_map import MappedText, Segment
 from hf_mrc.text.sentences import sentences
-from hf_mrc.text.stitching import Piece, Stitched
 
 # In bytes of UTF-8, of which a word of English takes about six and a word of Chinese about five.
 _ENOUGH, _MOST = 450, 1500
@@ -22,7 +22,7 @@ class Passage:
     source: str
     headings: str
     """The document's title and the headings above the passage, for the search."""
-    content: Stitched
+    content: MappedText
     places: Places
 
     @property
@@ -62,7 +62,7 @@ def _parts(block: Block) -> Iterator[Block]:
     if size <= _MOST:
         yield block
         return
-    whole = Stitched(block.pieces)
+    whole = MappedText(block.segments)
     length, begin = len(whole.text) // (size // _MOST + 1), 0
     for _, finish in sentences(whole.text):
         while finish - begin > 2 * length:  # text without sentences
@@ -90,15 +90,15 @@ def _groups(blocks: list[Block]) -> list[list[Block]]:
     return groups
 
 
-def _joined(blocks: list[Block]) -> Stitched:
+def _joined(blocks: list[Block]) -> MappedText:
     """Readers do not see line breaks, so a block that ends without a mark gets a full stop."""
-    pieces: list[Piece] = []
+    pieces: list[Segment] = []
     for block in blocks:
-        own = Stitched(block.pieces)
+        own = MappedText(block.segments)
         text = own.text.rstrip()
         pieces += own.part(len(text) - len(text.lstrip()), len(text))
-        pieces.append(Piece.glue("\n\n" if _CLOSED.search(text[-8:]) else ".\n\n"))
-    return Stitched([*pieces[:-1], Piece.glue(pieces[-1].text.strip())])
+        pieces.append(Segment.inserted("\n\n" if _CLOSED.search(text[-8:]) else ".\n\n"))
+    return MappedText([*pieces[:-1], Segment.inserted(pieces[-1].text.strip())])
 
 
 def _size(block: Block) -> int:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from hf_mrc.answering.decoding import window_probabilities
-from hf_mrc.answering.pytorch import TorchRun
+from hf_mrc.backends.pytorch import TorchRun
 from hf_mrc.reader.modeling import ReaderForQuestionAnswering, Trace
 from hf_mrc.text.tags import TAG_INPUTS
 from hf_mrc.text.windows import Window, WindowCutter

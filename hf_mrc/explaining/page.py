@@ -12,15 +12,15 @@ from string import Template
 import numpy as np
 
 from hf_mrc.answering.calls import check_pair
-from hf_mrc.answering.cutters import find_head
 from hf_mrc.answering.decoding import Answer
-from hf_mrc.answering.onnx_reader import OnnxReader
 from hf_mrc.answering.options import DEFAULT_PASSAGES, Options
+from hf_mrc.backends.cutters import find_head
+from hf_mrc.checkpoints.bundle import default_reader
+from hf_mrc.checkpoints.loading import model_and_tokenizer
 from hf_mrc.documents.collection import Documents
 from hf_mrc.explaining.inner import look_inside
-from hf_mrc.hub.bundle import default_reader
-from hf_mrc.hub.engines import ModelSource
-from hf_mrc.hub.loading import model_and_tokenizer
+from hf_mrc.pipelines.engines import ModelSource
+from hf_mrc.pipelines.onnx_reader import OnnxReader
 from hf_mrc.pipelines.question_answering import QuestionAnsweringPipeline
 from hf_mrc.reader.modeling import ReaderForQuestionAnswering
 from hf_mrc.storage import write_text

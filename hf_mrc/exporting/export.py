@@ -15,16 +15,17 @@ from tokenizers import Tokenizer
 from torch import Tensor, nn
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from hf_mrc.answering.cutters import cutter_for
 from hf_mrc.answering.decoding import window_probabilities
 from hf_mrc.answering.engine import DEFAULT_ANSWER_LEN
-from hf_mrc.answering.onnx_reader import EXPORT_VERSION, MODEL_FILE, SETTINGS_FILE, open_session
-from hf_mrc.answering.pytorch import TorchRun
+from hf_mrc.backends.cutters import cutter_for
+from hf_mrc.backends.onnx import MODEL_FILE, SETTINGS_FILE, open_session
+from hf_mrc.backends.pytorch import TorchRun
 from hf_mrc.exporting.quantizing import quantize
 from hf_mrc.exporting.rewriting import for_export
 from hf_mrc.exporting.rows import loop_over_rows
 from hf_mrc.exporting.scanning import fill_in_scans
 from hf_mrc.exporting.simplifying import simplify
+from hf_mrc.format_versions import EXPORT_VERSION
 from hf_mrc.storage import new_folder, write_text
 from hf_mrc.text.windows import Batch, Window, WindowCutter
 

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from hf_mrc.answering.cutters import find_head
+from hf_mrc.backends.cutters import find_head
 from hf_mrc.exporting.common_words import look_up_common_words
 from hf_mrc.exporting.rows import expect_one_row
 from hf_mrc.exporting.scanning import use_scan_operator

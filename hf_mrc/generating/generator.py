@@ -9,7 +9,7 @@ from pathlib import Path
 
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-from hf_mrc.answering.threads import allowed_threads
+from hf_mrc.backends.threads import allowed_threads
 from hf_mrc.generating.excerpts import PROMPT
 from hf_mrc.storage import cache_entry, cache_folder
 from hf_mrc.text.sentences import words

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from hf_mrc import limits
 from hf_mrc.data.spreadsheets import bounded_lines
 from hf_mrc.documents.collection import Documents
+from hf_mrc.files import as_text, open_bytes
 from hf_mrc.generating.excerpts import excerpts
-from hf_mrc.text.files import as_text, open_bytes
 
 
 class Excerpt(NamedTuple):

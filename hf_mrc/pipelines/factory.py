@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from hf_mrc.answering.answerer import Answerer
 from hf_mrc.answering.interface import AnswersQuestions
 from hf_mrc.answering.options import OptionArguments, Options
-from hf_mrc.answering.threads import check_threads
-from hf_mrc.hub.bundle import DEFAULT_READER
-from hf_mrc.hub.engines import BACKENDS, Backend, ModelSource, load_engine, load_onnx, names_an_export
+from hf_mrc.backends.threads import check_threads
+from hf_mrc.checkpoints.bundle import DEFAULT_READER
+from hf_mrc.pipelines.engines import BACKENDS, Backend, ModelSource, load_engine, load_onnx, names_an_export
 
 if TYPE_CHECKING:
     import torch
@@ -68,7 +68,7 @@ def _in_pytorch(
     device: torch.device | str | int | None,
     num_threads: int | None,
 ) -> AnswersQuestions:
-    from hf_mrc.hub.loading import model_and_tokenizer
+    from hf_mrc.checkpoints.loading import model_and_tokenizer
     from hf_mrc.pipelines.question_answering import QuestionAnsweringPipeline
 
     network, tokenizer = model_and_tokenizer(model, tokenizer)

@@ -12,13 +12,13 @@ from transformers.pipelines.base import ChunkPipeline
 
 from hf_mrc.answering.answerer import Answerer
 from hf_mrc.answering.calls import INPUT_NAMES, Pair, read_call
-from hf_mrc.answering.cutters import cutter_for
 from hf_mrc.answering.engine import Engine
 from hf_mrc.answering.interface import AnswersQuestions, Call, Result, shaped
 from hf_mrc.answering.options import OPTION_NAMES, Options
-from hf_mrc.answering.pytorch import TorchRun
-from hf_mrc.answering.threads import check_threads
-from hf_mrc.hub.engines import ModelSource, load_engine
+from hf_mrc.backends.cutters import cutter_for
+from hf_mrc.backends.pytorch import TorchRun
+from hf_mrc.backends.threads import check_threads
+from hf_mrc.pipelines.engines import ModelSource, load_engine
 from hf_mrc.text.tags import TAG_INPUTS
 
 _STEPS = ("_sanitize_parameters", "preprocess", "forward", "_forward", "postprocess")

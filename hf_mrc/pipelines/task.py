@@ -6,8 +6,8 @@ from typing import Any
 
 from transformers import AutoModelForQuestionAnswering, pipelines
 
+from hf_mrc.checkpoints.bundle import DEFAULT_READER, pretrained
 from hf_mrc.compat import restore_task
-from hf_mrc.hub.bundle import DEFAULT_READER, pretrained
 from hf_mrc.pipelines.question_answering import QuestionAnsweringPipeline
 
 TASK = "question-answering"

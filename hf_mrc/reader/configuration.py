@@ -11,8 +11,9 @@ from typing import Any, ClassVar, NamedTuple
 from transformers import PretrainedConfig
 
 from hf_mrc.compat import AttentionsUnderAnyImplementation, ClassicConfig, KeepsItsStub
+from hf_mrc.format_versions import CHECKPOINT_VERSION, check_format
 from hf_mrc.stub import STUB_MODULE, write_stub
-from hf_mrc.text.layout import CHECKPOINT_VERSION, FIRST_WORD, PAD, SPELLING_BYTES, check_format
+from hf_mrc.text.layout import FIRST_WORD, PAD, SPELLING_BYTES
 from hf_mrc.text.windows import DEFAULT_SEQ_LEN
 
 

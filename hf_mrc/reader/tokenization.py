@@ -8,8 +8,8 @@ from typing import Any
 from transformers import PreTrainedTokenizerFast
 
 from hf_mrc.compat import KeepsItsStub, LoadsTokenizerFileAsItIs
+from hf_mrc.format_versions import TOKENIZER_VERSION, check_format
 from hf_mrc.stub import STUB_MODULE, write_stub
-from hf_mrc.text.layout import TOKENIZER_VERSION, check_format
 from hf_mrc.text.splitting import usual_spacing
 
 

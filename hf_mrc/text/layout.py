@@ -6,9 +6,6 @@
 515 on       a known word of two bytes or more
 """
 
-CHECKPOINT_VERSION, TOKENIZER_VERSION = 2, 1
-"""The newest formats that this release reads."""
-
 SPECIAL_TOKENS = ("[PAD]", "[CLS]", "[SEP]")
 PAD, CLS, SEP = range(3)
 FIRST_BYTE = 3
@@ -20,15 +17,3 @@ SPELLING_BYTES = 24
 
 UNKNOWN_ROW = 0
 """The vector row of a word that has no vector."""
-
-
-class NewerFormatError(ValueError):
-    """A later release wrote this."""
-
-
-def check_format(version: object, what: str, newest: int) -> None:
-    if not isinstance(version, int) or version > newest:
-        raise NewerFormatError(
-            f"This {what} has format version {version!r}, but this hf-mrc reads versions up to {newest}. "
-            "Upgrade hf-mrc to open it."
-        )

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import chain
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,7 @@ from hf_mrc.text.python_tokenizer import PythonEncoding, PythonTokenizer
 from hf_mrc.text.scripts import UNSPACED
 
 Ints = NDArray[np.int64]
+Floats = NDArray[np.floating[Any]]
 AnyTokenizer = Tokenizer | PythonTokenizer
 
 # A long text is tokenised a piece at a time, because an Encoding costs hundreds of bytes a token.

@@ -14,10 +14,10 @@ from transformers import (
     PreTrainedTokenizerBase,
 )
 
-from hf_mrc.hub.architectures import create_reader, find_architecture
-from hf_mrc.hub.bundle import resolve_model
-from hf_mrc.hub.loading import not_found
-from hf_mrc.text.files import json_object
+from hf_mrc.checkpoints.architectures import create_reader, find_architecture
+from hf_mrc.checkpoints.bundle import resolve_model
+from hf_mrc.checkpoints.loading import not_found
+from hf_mrc.files import json_object
 from hf_mrc.training.arguments import ModelArguments
 
 logger = logging.getLogger(__name__)

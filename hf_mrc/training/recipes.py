@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from hf_mrc.text.files import read_json_object
+from hf_mrc.files import read_json_object
 
 _PACKAGE = Path(__file__).parent.parent
 # A wheel has them inside the package, and a checkout where the manual's commands name them.

@@ -8,7 +8,7 @@ from typing import Any
 
 from transformers import PreTrainedModel, TrainerState, TrainingArguments
 
-from hf_mrc.hub.cards import GLOVE_CREDIT, Card
+from hf_mrc.checkpoints.cards import GLOVE_CREDIT, Card
 from hf_mrc.training.arguments import RecipeArguments
 
 _STOCK_SETTINGS = ("learning_rate", "weight_decay", "seed")

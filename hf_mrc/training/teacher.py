@@ -12,12 +12,12 @@ import numpy as np
 import torch
 from tqdm.auto import tqdm
 
-from hf_mrc.answering.cutters import cutter_for
 from hf_mrc.answering.engine import Run
-from hf_mrc.answering.onnx_reader import OnnxReader
-from hf_mrc.answering.pytorch import TorchRun
-from hf_mrc.hub.exports import cached_export
-from hf_mrc.hub.loading import load_checkpoint
+from hf_mrc.backends.cutters import cutter_for
+from hf_mrc.backends.pytorch import TorchRun
+from hf_mrc.checkpoints.exports import cached_export
+from hf_mrc.checkpoints.loading import load_checkpoint
+from hf_mrc.pipelines.onnx_reader import OnnxReader
 from hf_mrc.storage import cache_folder
 from hf_mrc.training.teacher_logits import POINT, LogitCache, Pair, Points, TeacherLogits
 

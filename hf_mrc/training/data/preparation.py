@@ -17,7 +17,7 @@ import torch
 from numpy.typing import NDArray
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from hf_mrc.answering.cutters import cutter_for
+from hf_mrc.backends.cutters import cutter_for
 from hf_mrc.data.columns import ColumnNames
 from hf_mrc.data.examples import ExampleReader, Purpose
 from hf_mrc.data.weights import WeightedFile

@@ -13,10 +13,11 @@ import torch
 from datasets import Dataset
 from transformers import PretrainedConfig
 
-from hf_mrc.answering.decoding import Answer, Floats, SpanDecoder
-from hf_mrc.answering.pytorch import TorchRun
+from hf_mrc.answering.decoding import Answer, SpanDecoder
+from hf_mrc.backends.pytorch import TorchRun
 from hf_mrc.data.scoring import score
 from hf_mrc.storage import write_text
+from hf_mrc.text.tokens import Floats
 from hf_mrc.text.windows import Inputs, WindowCutter
 from hf_mrc.training.arguments import DataArguments
 from hf_mrc.training.data.tables import input_names

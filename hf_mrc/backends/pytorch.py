@@ -1,0 +1,35 @@
+"""Running a PyTorch model on a batch of windows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import torch
+from torch import nn
+
+from hf_mrc.text.tokens import Floats
+from hf_mrc.text.windows import Batch
+
+
+@dataclass(frozen=True)
+class TorchRun:
+    """Any `ForQuestionAnswering` model as a function from a batch to its start and end logits."""
+
+    model: nn.Module
+    num_threads: int | None = None
+
+    def __call__(self, inputs: Batch) -> tuple[Floats, Floats]:
+        # PyTorch keeps this for each thread of a program, and setting it clears its kernel cache.
+        if self.num_threads and torch.get_num_threads() != self.num_threads:
+            torch.set_num_threads(self.num_threads)
+        device = input_device(self.model)
+        tensors = {name: torch.from_numpy(array).to(device) for name, array in inputs.items()}
+        with torch.inference_mode():
+            output = self.model(**tensors, return_dict=True)
+        return output.start_logits.float().cpu().numpy(), output.end_logits.float().cpu().numpy()
+
+
+def input_device(model: nn.Module) -> torch.device:
+    """An offloaded model keeps its weights on the meta device, and moves its inputs itself."""
+    weight = next(model.parameters(), None)
+    return torch.device("cpu") if weight is None or weight.is_meta else weight.device

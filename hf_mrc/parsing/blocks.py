@@ -1,0 +1,96 @@
+"""What every format is read into: headings, paragraphs, lists and tables, each made of segments of the file's text."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import NamedTuple
+
+from hf_mrc.parsing.source_map import Segment
+
+
+class Kind(IntEnum):
+    PARAGRAPH = 0
+    HEADING = 1
+    TERM = 2
+    """An option, a setting or a word that the blocks after it define. They have a greater `depth`."""
+    ITEM = 3
+    """The first paragraph of a list item. The item's other blocks have a greater `depth`."""
+    ROW = 4
+    CODE = 5
+    CAPTION = 6
+    """The title of the table whose rows come next."""
+
+
+class Cell(NamedTuple):
+    """A value in a row, at `block.text[start:end]`."""
+
+    column: str
+    start: int
+    end: int
+
+
+class Block(NamedTuple):
+    """Text as its reader sees it: no markup, and no bullets. A line break within it does not end a sentence."""
+
+    segments: list[Segment]
+    kind: Kind = Kind.PARAGRAPH
+    level: int = 0
+    """A heading's level, from 1."""
+    depth: int = 0
+    """How many terms and list items this block stands within."""
+    cells: Sequence[Cell] = ()
+    """A row's values, in order."""
+
+    @property
+    def text(self) -> str:
+        return "".join(segment.text for segment in self.segments)
+
+
+@dataclass
+class Content:
+    """A parsed file. The blocks' offsets count the characters of `text`."""
+
+    text: str
+    blocks: Iterable[Block]
+    """In reading order. It may be a generator, so go through it once."""
+    title: str = ""
+    page_starts: list[int] = field(default_factory=list)
+    """Where each page of a PDF or slide of a presentation starts."""
+    page_name: str = "page"
+    """Or "slide"."""
+    unread: str = ""
+    """A sentence on any part that could not be read, such as scanned pages."""
+
+
+class Places:
+    """The page of each character of a file or, if it has no pages, the line."""
+
+    def __init__(self, content: Content) -> None:
+        self._paged = bool(content.page_starts)
+        self._starts = content.page_starts or [0, *(end.end() for end in re.finditer(r"\r\n?|\n", content.text))]
+
+    def page(self, offset: int) -> int | None:
+        return bisect_right(self._starts, offset) if self._paged else None
+
+    def line(self, offset: int) -> int | None:
+        return None if self._paged else bisect_right(self._starts, offset)
+
+
+def table_row(cells: Sequence[list[Segment]], header: Sequence[list[Segment]] = ()) -> Block:
+    """`Item: Parking permit, Price: £85`. A cell follows the name of its column, since a reader sees no columns."""
+    names = [" ".join(Block(cell).text.split()) for cell in header] if len(header) == len(cells) else [""] * len(cells)
+    filled = [(name, cell) for name, cell in zip(names, cells, strict=True) if Block(cell).text.strip()]
+    separator = ": " if len(filled) == 2 and not any(names) else ", "
+    segments: list[Segment] = []
+    values: list[Cell] = []
+    length = 0
+    for name, cell in filled:
+        lead = (separator if segments else "") + (f"{name}: " if name else "")
+        segments += [Segment.inserted(lead), *cell]
+        values.append(Cell(name, length + len(lead), length + len(lead) + len(Block(cell).text)))
+        length = values[-1].end
+    return Block(segments, Kind.ROW, cells=values)

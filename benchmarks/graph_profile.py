@@ -12,10 +12,9 @@ from collections import Counter
 from pathlib import Path
 
 from common import NAMES, READERS, Pairs, pairs, print_machine, print_table, read_examples
-from onnxruntime import InferenceSession
 
 import hf_mrc
-from hf_mrc.backends.onnx import MODEL_FILE, session_options
+from hf_mrc.backends.onnx import MODEL_FILE, import_runtime, session_options
 from hf_mrc.checkpoints.exports import bundled_export
 from hf_mrc.exporting.export import SLOW_FUSIONS
 
@@ -30,7 +29,7 @@ def microseconds_by_operator(name: str, questions: Pairs) -> tuple[Counter[str],
     with tempfile.TemporaryDirectory() as scratch:
         options = session_options(num_threads=1)
         options.enable_profiling, options.profile_file_prefix = True, f"{scratch}/profile"
-        session = InferenceSession(folder / MODEL_FILE, options, disabled_optimizers=SLOW_FUSIONS)
+        session = import_runtime().InferenceSession(folder / MODEL_FILE, options, disabled_optimizers=SLOW_FUSIONS)
         for question, context in questions:
             for window in engine.cutter.cut(question, context, engine.max_seq_len):
                 session.run(None, engine.cutter.pad([engine.cutter.inputs(window, context)]))

@@ -6,8 +6,11 @@ It reads the context in one pass, which suits a few paragraphs. `hf_mrc.OnnxRead
 """
 
 import json
+import os
 import sys
 from pathlib import Path
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or else importing ONNX Runtime starts its telemetry
 
 import numpy as np
 import onnxruntime

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import importlib
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,6 +20,15 @@ if TYPE_CHECKING:
     from onnxruntime import InferenceSession, SessionOptions
 
 SETTINGS_FILE, MODEL_FILE = "export.json", "model.onnx"
+
+
+def import_runtime(module: str = "onnxruntime") -> ModuleType:
+    """Import ONNX Runtime, or one of its modules, with its telemetry off. Nothing else in the package imports it."""
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # the import itself would start it
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()  # in case the program has imported it already
+    return importlib.import_module(module)
 
 
 def is_export(folder: str | os.PathLike[str]) -> bool:
@@ -54,20 +65,16 @@ class OnnxRun:
 def open_session(
     path: Path, num_threads: int | None = None, disabled_optimizers: Sequence[str] = ()
 ) -> InferenceSession:
-    options = session_options(num_threads)
-    from onnxruntime import InferenceSession
-
-    return InferenceSession(
-        str(path), options, providers=["CPUExecutionProvider"], disabled_optimizers=disabled_optimizers
+    return import_runtime().InferenceSession(
+        str(path),
+        session_options(num_threads),
+        providers=["CPUExecutionProvider"],
+        disabled_optimizers=disabled_optimizers,
     )
 
 
 def session_options(num_threads: int | None) -> SessionOptions:
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read on import, where the call below comes too late
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
+    options = import_runtime().SessionOptions()
     options.intra_op_num_threads = num_threads or allowed_threads() or 0
     options.log_severity_level = 3
     options.enable_mem_pattern = False  # it plans memory for each new shape, and shapes seldom come again

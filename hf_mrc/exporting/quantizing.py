@@ -6,7 +6,8 @@ import logging
 from pathlib import Path
 
 import onnx
-from onnxruntime.quantization import quantize_dynamic
+
+from hf_mrc.backends.onnx import import_runtime
 
 _THINNEST = 8  # thinner matrices, such as those that give the logits, cost little and stay exact
 
@@ -29,7 +30,7 @@ def quantize(model: onnx.ModelProto, path: Path, *, by_channel: bool) -> onnx.Mo
     logging.disable(logging.WARNING)
     try:
         # Seven bits, because x86 processors without VNNI overflow when they multiply full bytes.
-        quantize_dynamic(
+        import_runtime("onnxruntime.quantization").quantize_dynamic(
             model, path, ["MatMul", "LSTM"], nodes_to_quantize=chosen, per_channel=by_channel, reduce_range=True
         )
     finally:

@@ -80,17 +80,24 @@ class Places:
         return None if self._paged else bisect_right(self._starts, offset)
 
 
-def table_row(cells: Sequence[list[Segment]], header: Sequence[list[Segment]] = ()) -> Block:
-    """`Item: Parking permit, Price: £85`. A cell follows the name of its column, since a reader sees no columns."""
-    names = [" ".join(Block(cell).text.split()) for cell in header] if len(header) == len(cells) else [""] * len(cells)
-    filled = [(name, cell) for name, cell in zip(names, cells, strict=True) if Block(cell).text.strip()]
-    separator = ": " if len(filled) == 2 and not any(names) else ", "
+def named_row(values: Sequence[tuple[str, list[Segment]]], depth: int = 0) -> Block:
+    """Write a row as `Item: Parking permit, Price: £85`, since a reader sees no columns. A name may be empty."""
+    separator = ": " if len(values) == 2 and not (values[0][0] or values[1][0]) else ", "
     segments: list[Segment] = []
-    values: list[Cell] = []
-    length = 0
-    for name, cell in filled:
-        lead = (separator if segments else "") + (f"{name}: " if name else "")
-        segments += [Segment.inserted(lead), *cell]
-        values.append(Cell(name, length + len(lead), length + len(lead) + len(Block(cell).text)))
-        length = values[-1].end
-    return Block(segments, Kind.ROW, cells=values)
+    cells: list[Cell] = []
+    end = 0
+    for name, value in values:
+        lead = (separator if cells else "") + (f"{name.rstrip(':：')}: " if name else "")
+        if lead:
+            segments.append(Segment(lead, -1, -1))
+        segments += value
+        start = end + len(lead)
+        end = start + sum([len(segment.text) for segment in value])
+        cells.append(Cell(name, start, end))
+    return Block(segments, Kind.ROW, 0, depth, cells)
+
+
+def table_row(cells: Sequence[list[Segment]], header: Sequence[list[Segment]] = ()) -> Block:
+    """One row by itself, less its empty cells. A whole table goes to `grid.table_blocks`."""
+    names = [" ".join(Block(cell).text.split()) for cell in header] if len(header) == len(cells) else [""] * len(cells)
+    return named_row([(name, cell) for name, cell in zip(names, cells, strict=True) if Block(cell).text.strip()])

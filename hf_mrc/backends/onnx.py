@@ -1,25 +1,34 @@
-"""Running an exported graph with ONNX Runtime. This imports neither PyTorch nor Transformers."""
+"""Running an export with ONNX Runtime. This imports neither PyTorch nor Transformers."""
 
 from __future__ import annotations
 
 import importlib
+import json
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from types import ModuleType
-from typing import TYPE_CHECKING
+from types import ModuleType, SimpleNamespace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
 
+from hf_mrc.backends.export_format import MODEL_FILE as MODEL_FILE
+from hf_mrc.backends.export_format import SETTINGS_FILE as SETTINGS_FILE
+from hf_mrc.backends.export_format import ExportSettings
+from hf_mrc.backends.export_format import is_export as is_export
 from hf_mrc.backends.threads import allowed_threads
+from hf_mrc.format_versions import NewerFormatError
+from hf_mrc.text.tags import Tagger
 from hf_mrc.text.tokens import Floats
-from hf_mrc.text.windows import Batch
+from hf_mrc.text.windows import Batch, WindowCutter
 
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession, SessionOptions
 
-SETTINGS_FILE, MODEL_FILE = "export.json", "model.onnx"
+_TABLE_TYPES = {"U8": "u1", "I32": "<i4", "F16": "<f2", "F32": "<f4"}
 
 
 def import_runtime(module: str = "onnxruntime") -> ModuleType:
@@ -31,35 +40,72 @@ def import_runtime(module: str = "onnxruntime") -> ModuleType:
     return importlib.import_module(module)
 
 
-def is_export(folder: str | os.PathLike[str]) -> bool:
-    return os.path.isfile(Path(folder) / SETTINGS_FILE)
+def open_export(
+    folder: str | os.PathLike[str], num_threads: int | None = None
+) -> tuple[WindowCutter, OnnxRun, SimpleNamespace]:
+    """Load an export's window cutter, its graph and its settings for answers, which together make an `Engine`."""
+    if not is_export(folder):
+        raise FileNotFoundError(f"{folder} has no {SETTINGS_FILE}. Make the folder with `hf-mrc export MODEL DIR`.")
+    path = Path(folder).resolve()
+    try:
+        settings = ExportSettings.read(path)
+        tables = {name: path / file for name, file in settings.tables.items()}
+        run = OnnxRun(path / MODEL_FILE, num_threads, settings.row_by_row, settings.disabled_optimizers, tables)
+        tokenizer = Tokenizer.from_file(str(path / settings.tokenizer))
+    except (ImportError, NewerFormatError):
+        raise
+    except Exception as error:  # ONNX Runtime and tokenizers raise plain exceptions
+        raise ValueError(f"{folder} is damaged or incomplete ({str(error)[:200]}). Export it again.") from error
+    tagger = settings.windows["tagger"]
+    cutter = WindowCutter(tokenizer, **settings.windows | {"tagger": tagger and Tagger(tagger)})
+    return cutter, run, SimpleNamespace(**settings.answers)
 
 
 class OnnxRun:
-    """A graph as a function from a batch to its logits. It is pickled as its path.
+    """An export's graph as a function from a batch to its logits. It is pickled as its path.
 
     A graph that reads `row_by_row` is too small to share a row among threads, so each thread takes rows of its own.
     """
 
     def __init__(
-        self, path: Path, num_threads: int | None, row_by_row: bool, disabled_optimizers: Sequence[str]
+        self,
+        path: Path,
+        num_threads: int | None,
+        row_by_row: bool,
+        disabled_optimizers: Sequence[str],
+        tables: dict[str, Path] | None = None,
     ) -> None:
-        self._arguments = path, num_threads, row_by_row, disabled_optimizers
-        self._row_threads = (num_threads or allowed_threads() or os.cpu_count() or 1) if row_by_row else 1
+        self._arguments = path, num_threads, row_by_row, disabled_optimizers, tables
+        self._row_by_row = row_by_row
+        self._row_threads = num_threads or allowed_threads() or os.cpu_count() or 1
         self._session = open_session(path, 1 if row_by_row else num_threads, disabled_optimizers)
+        self._tables = {name: map_table(file, name) for name, file in (tables or {}).items()}
 
     def __call__(self, inputs: Batch) -> tuple[Floats, Floats]:
         count = len(inputs["input_ids"])
-        if min(count, self._row_threads) == 1:
-            start, end = self._session.run(None, inputs)
+        if count == 1 or not self._row_by_row:
+            start, end = self._session.run(None, inputs | self._tables)
             return start, end
         rows = [{name: array[row : row + 1] for name, array in inputs.items()} for row in range(count)]
-        with ThreadPoolExecutor(min(count, self._row_threads)) as pool:
-            starts, ends = zip(*pool.map(self, rows), strict=True)
+        if self._row_threads == 1:
+            logits = [self(row) for row in rows]
+        else:
+            with ThreadPoolExecutor(min(count, self._row_threads)) as pool:
+                logits = list(pool.map(self, rows))
+        starts, ends = zip(*logits, strict=True)
         return np.concatenate(starts), np.concatenate(ends)
 
-    def __reduce__(self) -> tuple[type[OnnxRun], tuple[Path, int | None, bool, Sequence[str]]]:
+    def __reduce__(self) -> tuple[type[OnnxRun], tuple[Any, ...]]:
         return OnnxRun, self._arguments
+
+
+def map_table(path: Path, name: str) -> NDArray[Any]:
+    """Map one tensor of a safetensors file into memory. The library would copy it, and an answer reads few rows."""
+    with path.open("rb") as file:
+        header_size = int.from_bytes(file.read(8), "little")
+        entry = json.loads(file.read(header_size))[name]
+    offset = 8 + header_size + entry["data_offsets"][0]
+    return np.asarray(np.memmap(path, _TABLE_TYPES[entry["dtype"]], "r", offset, tuple(entry["shape"])))
 
 
 def open_session(

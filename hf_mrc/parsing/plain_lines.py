@@ -1,0 +1,86 @@
+"""The lines of a plain text, and which of them were wrapped from one paragraph."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from hf_mrc.parsing.inline import visible_parts
+from hf_mrc.parsing.source_map import Segment
+from hf_mrc.parsing.typography import BULLET, ITEM_NUMBER, NAME_AND_VALUE, LineJoiner, ends_sentence, is_unspaced
+
+_LINE = re.compile(r"([^\S\r\n\f\u2028\u2029]*)([^\r\n\f\u2028\u2029]*)(?:\r\n|.|$)", re.DOTALL)
+_SINGLY_SPACED = re.compile(r"\S+(?: \S+)*\s?")
+_LONGEST_RUN = 2000  # lines, which bounds the memory for a text with no empty line
+_NARROWEST, _FULL_LINE = 40, 60  # characters
+
+
+class Line(NamedTuple):
+    """A line without the white space round it."""
+
+    text: str
+    start: int
+    indent: int
+
+    @property
+    def right(self) -> int:
+        return self.indent + len(self.text)
+
+    def after(self, count: int) -> Line:
+        """The line without its first characters."""
+        return Line(self.text[count:], self.start + count, self.indent + count)
+
+    def segment(self, start: int = 0, end: int | None = None) -> Segment:
+        text = self.text[start:end]
+        return Segment(text, self.start + start, self.start + start + len(text))
+
+
+def runs_of_lines(text: str, start: int, end: int) -> Iterator[list[Line]]:
+    """The groups of lines that empty lines separate."""
+    run: list[Line] = []
+    for found in _LINE.finditer(text, start, end):
+        if found[2]:
+            run.append(Line(found[2].rstrip(), found.start(2), len(found[1].expandtabs())))
+        if run and (not found[2] or len(run) == _LONGEST_RUN):
+            yield run
+            run = []
+    if run:
+        yield run
+
+
+def wrapping_width(run: Sequence[Line]) -> int:
+    return max(_NARROWEST, *(line.right for line in run))
+
+
+def is_full(above: Line, below: Line, width: int) -> bool:
+    """Whether the lower line's first word would hardly have fitted on the upper line."""
+    reach = above.right + 1 + len(below.text[:_FULL_LINE].split()[0])
+    if ends_sentence(above.text):
+        return reach >= 0.9 * width and width <= 2 * _FULL_LINE
+    return reach >= min(0.75 * width, _FULL_LINE)
+
+
+def is_wrapped(above: Line, below: Line, width: int) -> bool:
+    """Whether the lower line goes on with the upper one's text."""
+    if NAME_AND_VALUE.match(above.text) and NAME_AND_VALUE.match(below.text):
+        return False
+    if BULLET.match(below.text) or below.text.startswith("# "):
+        return False
+    if ITEM_NUMBER.match(below.text):  # unless a sentence happens to wrap before a number
+        return is_full(above, below, width) and above.text[-1].isalpha() and not ITEM_NUMBER.match(above.text)
+    if is_unspaced(above.text[-1]):
+        return len(above.text) >= max(10, len(below.text) - 2) and not ends_sentence(above.text)
+    is_mid_sentence = below.text[0].islower() and above.text.count(" ") >= 3 and not ends_sentence(above.text)
+    return is_full(above, below, width) or (is_mid_sentence and above.indent == below.indent)
+
+
+def joined(lines: Sequence[Line], joiner: LineJoiner) -> list[Segment]:
+    """Wrapped lines as one, with single spaces."""
+    segments: list[Segment] = []
+    for index, line in enumerate(lines):
+        dropped, between = joiner.join(line.text, lines[index + 1].text) if index + 1 < len(lines) else (0, "")
+        for words in _SINGLY_SPACED.finditer(line.text[: len(line.text) - dropped] + between):
+            start, end = line.start + words.start(), line.start + words.end()
+            segments += visible_parts(Segment(words[0].replace("\t", " "), start, end))
+    return segments

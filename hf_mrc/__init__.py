@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import importlib
-import importlib.util
-import os
 from typing import TYPE_CHECKING, Any
+
+from hf_mrc.registration import register_when_imported
 
 __version__ = "0.2.0"
 
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from hf_mrc.rnet.modeling_rnet import RNetForQuestionAnswering as RNetForQuestionAnswering
     from hf_mrc.rnet.modeling_rnet import RNetModel as RNetModel
 
-# Names load on first use, so that `evaluate` and ONNX Runtime are imported only by those who need them.
+# Names load on first use, so that each heavy library is imported only by those who need it.
 _MODULES = {
     "Documents": "documents.collection",
     "OnnxReader": "pipelines.onnx_reader",
@@ -60,7 +60,4 @@ def __dir__() -> list[str]:
     return [*__all__, "__version__"]
 
 
-# `OnnxReader` works without PyTorch or Transformers, and the command line registers only when it needs them.
-if not os.environ.get("HF_MRC_SKIP_REGISTRATION") and all(map(importlib.util.find_spec, ("torch", "transformers"))):
-    importlib.import_module("hf_mrc.checkpoints.architectures")
-    importlib.import_module("hf_mrc.pipelines.task").register_task()
+register_when_imported()

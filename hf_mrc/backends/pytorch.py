@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass
 
 import torch
@@ -9,6 +10,19 @@ from torch import nn
 
 from hf_mrc.text.tokens import Floats
 from hf_mrc.text.windows import Batch
+
+_is_forked = False
+
+
+def _use_one_thread() -> None:
+    """OpenMP's threads do not survive a fork, and a child that waits for them hangs."""
+    global _is_forked
+    _is_forked = True
+    torch.set_num_threads(1)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_use_one_thread)
 
 
 @dataclass(frozen=True)
@@ -20,7 +34,7 @@ class TorchRun:
 
     def __call__(self, inputs: Batch) -> tuple[Floats, Floats]:
         # PyTorch keeps this for each thread of a program, and setting it clears its kernel cache.
-        if self.num_threads and torch.get_num_threads() != self.num_threads:
+        if self.num_threads and not _is_forked and torch.get_num_threads() != self.num_threads:
             torch.set_num_threads(self.num_threads)
         device = input_device(self.model)
         tensors = {name: torch.from_numpy(array).to(device) for name, array in inputs.items()}

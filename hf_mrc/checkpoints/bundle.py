@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import hashlib
 import itertools
-from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +17,6 @@ from tokenizers import Tokenizer
 
 from hf_mrc.storage import cache_folder, temporary_folder, write_bytes
 from hf_mrc.stub import STUB, STUB_MODULE
-from hf_mrc.text.scripts import is_chinese_text
 from hf_mrc.vocabulary.building import Vocabulary
 
 BUNDLED = Path(__file__).parent.parent / "bundled"
@@ -29,12 +27,6 @@ LEXICON_PREFIX = "reader.embedding.lexicon."
 
 def bundled_names() -> list[str]:
     return sorted(path.parent.name for path in BUNDLED.glob("*/weights.safetensors"))
-
-
-def default_reader(contexts: Iterable[str]) -> str:
-    """The best bundled reader for the language of these texts."""
-    sample = "".join(context[:1000] for context in itertools.islice(contexts, 20))
-    return CHINESE_READER if is_chinese_text(sample) else DEFAULT_READER
 
 
 def pretrained(name: str) -> str:

@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hf_mrc.checkpoints.bundle import bundled_files
+from hf_mrc.checkpoints.bundle import bundled_files, is_bundled
 from hf_mrc.storage import cache_entry, cache_folder, checksum, temporary_folder
 
 if TYPE_CHECKING:
@@ -17,6 +17,14 @@ if TYPE_CHECKING:
 _PACKAGE = Path(__file__).parent.parent
 _CODE_OF_GRAPHS = ("exporting", "reader", "fusionnet", "qanet", "rnet")
 _Load = Callable[[], tuple["PreTrainedModel", "PreTrainedTokenizerBase"]]
+
+
+def export_by_name(name: str, *, int8: bool) -> Path:
+    if is_bundled(name):
+        return bundled_export(name, int8=int8)
+    from hf_mrc.checkpoints.loading import load_checkpoint
+
+    return cached_export(*load_checkpoint(name), int8=int8)
 
 
 def bundled_export(name: str, *, int8: bool) -> Path:

@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> None:
     context = read_context(args.context, args.files, args.encoding)
     for question in args.question or ["?"]:
         check_pair(question, context)
-    answerer = common.load_answerer(args, [context] if isinstance(context, str) else context._texts())
+    answerer = common.load_answerer(args)
 
     for question in _questions(args):
         with common.progress(unit=" windows", desc="Reading") as bar:

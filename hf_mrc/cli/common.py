@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,8 +13,8 @@ from hf_mrc.messages import one_line
 
 if TYPE_CHECKING:
     from hf_mrc.answering.answerer import Answerer
-    from hf_mrc.answering.engine import Engine
     from hf_mrc.answering.options import Options
+    from hf_mrc.pipelines.languages import AnswererByScript
 
 MODEL_HELP = "a bundled reader (fusionnet, qanet, rnet, rnet-additive, fusionnet-zh), a folder or a Hub id"
 
@@ -30,7 +30,7 @@ def positive(text: str) -> int:
 
 
 def add_model_argument(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--model", help=f"{MODEL_HELP} (default: fusionnet, or fusionnet-zh for Chinese)")
+    parser.add_argument("--model", help=f"{MODEL_HELP} (default: fusionnet, or fusionnet-zh for a Chinese question)")
 
 
 def add_encoding_argument(parser: argparse.ArgumentParser) -> None:
@@ -44,10 +44,30 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
         "--assistant-confidence-threshold", type=float, metavar="SCORE", help="keep its own answer from this score up"
     )
     parser.add_argument(
-        "--backend", choices=["torch", "onnx", "int8"], help="(default: onnx for a bundled reader, or else torch)"
+        "--backend", choices=["torch", "onnx", "int8"], help="(default: int8 for a bundled reader, or else torch)"
     )
     parser.add_argument("--threads", type=positive, metavar="N", help="(default: OMP_NUM_THREADS, or all cores)")
-    parser.add_argument("--allow-no-answer", action="store_true", help="let the empty answer compete")
+    no_answer = parser.add_mutually_exclusive_group()
+    no_answer.add_argument(
+        "--allow-no-answer",
+        dest="handle_impossible_answer",
+        action="store_const",
+        const=True,
+        help="let the empty answer compete (the default for documents)",
+    )
+    no_answer.add_argument(
+        "--always-answer",
+        dest="handle_impossible_answer",
+        action="store_const",
+        const=False,
+        help="give the best span, however unlikely",
+    )
+    parser.add_argument(
+        "--null-score-diff-threshold",
+        type=float,
+        metavar="LOGITS",
+        help="how far the empty answer must lead to win; higher refuses less (default: the model's, or 0)",
+    )
     parser.add_argument(
         "--max-answer-len", type=positive, metavar="N", help="the longest answer (default: the model's)"
     )
@@ -60,13 +80,12 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def reading_options(args: argparse.Namespace, **more: object) -> Options:
-    from hf_mrc.answering.options import Options
+    """The options of a call, from the flags of the same names."""
+    from hf_mrc.answering.options import OPTION_NAMES, Options
 
     if args.assistant_confidence_threshold is not None and not args.assistant_model:
         raise ValueError("--assistant-confidence-threshold needs an --assistant-model. Give one, or leave it out.")
-    names = ("max_answer_len", "max_seq_len", "doc_stride", "batch_size", "assistant_confidence_threshold")
-    given = {name: getattr(args, name) for name in names}
-    return Options().updated(given | {"handle_impossible_answer": args.allow_no_answer} | more)
+    return Options().updated({name: value for name, value in vars(args).items() if name in OPTION_NAMES} | more)
 
 
 def quiet_transformers() -> None:
@@ -82,27 +101,32 @@ def quiet_transformers() -> None:
         logging.disable_progress_bar()
 
 
-def load_answerer(args: argparse.Namespace, contexts: Iterable[str]) -> Answerer:
-    """The models that were asked for, or the bundled reader for the language of these texts."""
-    from hf_mrc.answering.answerer import Answerer
-    from hf_mrc.checkpoints.bundle import default_reader, is_bundled
-    from hf_mrc.pipelines.engines import load_engine
-
-    def load(name: str) -> Engine:
-        return load_engine(name, args.backend or ("onnx" if is_bundled(name) else "torch"), args.threads)
+def load_answerer(args: argparse.Namespace) -> Answerer | AnswererByScript:
+    """Load the models that the flags name, as `hf_mrc.pipeline` does."""
+    from hf_mrc.pipelines.factory import pipeline
 
     quiet_transformers()
-    main = load(args.model or default_reader(contexts))
-    return Answerer(main, load(args.assistant_model) if args.assistant_model else None)
+    model, assistant = args.model or None, args.assistant_model or None
+    return pipeline(model, assistant_model=assistant, backend=args.backend, num_threads=args.threads).answerer
 
 
-def check_output(output: Path, *inputs: Path) -> None:
-    """Refuse, before any long work, an output that could not be written or that would replace an input."""
+def add_output_arguments(parser: argparse.ArgumentParser, metavar: str, what: str) -> None:
+    parser.add_argument("--output", "-o", type=Path, required=True, metavar=metavar, help=f"the {what} to write")
+    parser.add_argument("--overwrite", action="store_true", help="replace it even if this command did not write it")
+
+
+def check_output(args: argparse.Namespace, inputs: Iterable[Path], is_own_output: Callable[[Path], bool]) -> None:
+    """Refuse, before any long work, an `--output` that could not be written or that would replace another file."""
+    output = args.output
     target = output if output.exists() else output.resolve()  # as it will be written, though it holds `missing/..`
     if target.is_dir():
         raise ValueError(f"{output} is a folder. Give --output the name of a file.")
     if any(target.exists() and path.exists() and target.samefile(path) for path in inputs):
         raise ValueError(f"{output} is also the input. Give --output another name.")
+    if target.is_file() and target.stat().st_size and not args.overwrite and not is_own_output(target):
+        raise FileExistsError(
+            f"{output} holds something that this command did not write. Give --output another name, or add --overwrite."
+        )
     nearest = next(folder for folder in target.absolute().parents if folder.exists())
     if not target.exists() and not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         raise ValueError(

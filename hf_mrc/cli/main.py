@@ -22,6 +22,8 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(argv: list[str] | None = None) -> int:
+    is_output_closed = sys.stdout is None
+    _replace_closed_streams()
     parser = _Parser(prog="hf-mrc", description="Answer questions from text with small, fast readers.")
     parser.add_argument("--version", action="version", version=f"hf-mrc {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
@@ -34,6 +36,9 @@ def main(argv: list[str] | None = None) -> int:
     is_training = argv[:1] == ["train"]  # its flags are the Trainer's, which has a parser of its own
     args = argparse.Namespace(run=train.run, flags=argv[1:]) if is_training else parser.parse_args(argv)
 
+    if is_output_closed and args.run in (answer.run, evaluate.run):
+        note("error: Standard output is closed, so the result would be lost. Send it to a file or a pipe.")
+        return 1
     if isinstance(sys.stdout, io.TextIOWrapper):
         # JSON is UTF-8 whatever the console's code page.
         sys.stdout.reconfigure(encoding="utf-8" if getattr(args, "json", False) else None, errors="backslashreplace")
@@ -53,6 +58,13 @@ def main(argv: list[str] | None = None) -> int:
         note(f"error: {describe(error)}")
         return 1
     return 0
+
+
+def _replace_closed_streams() -> None:
+    """Python makes a closed stream None, and `print(file=None)` would send warnings to standard output."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode, errors="backslashreplace"))  # noqa: SIM115
 
 
 def _show_warning(message: Warning | str, *args: object, **kwargs: object) -> None:

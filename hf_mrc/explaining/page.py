@@ -10,16 +10,19 @@ from pathlib import Path
 from string import Template
 
 import numpy as np
+from transformers import Pipeline, PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_mrc.answering.calls import check_pair
 from hf_mrc.answering.decoding import Answer
 from hf_mrc.answering.options import DEFAULT_PASSAGES, Options
 from hf_mrc.backends.cutters import find_head
-from hf_mrc.checkpoints.bundle import default_reader
+from hf_mrc.checkpoints.bundle import DEFAULT_READER
 from hf_mrc.checkpoints.loading import model_and_tokenizer
 from hf_mrc.documents.collection import Documents
 from hf_mrc.explaining.inner import look_inside
-from hf_mrc.pipelines.engines import ModelSource
+from hf_mrc.pipelines.engines import ModelSource, torch_engine
+from hf_mrc.pipelines.interface import AnswersQuestions
+from hf_mrc.pipelines.languages import AnswererByScript, reader_for
 from hf_mrc.pipelines.onnx_reader import OnnxReader
 from hf_mrc.pipelines.question_answering import QuestionAnsweringPipeline
 from hf_mrc.reader.modeling import ReaderForQuestionAnswering
@@ -52,19 +55,16 @@ def explain(question: str, context: str | Documents, model: ModelSource | None =
         question: The question.
         context: The passage. Of a long one, the windows that gave the best answers are shown in detail.
             Of `Documents`, the passages that match the question are shown.
-        model: A bundled name, a folder, a Hub id or a pipeline; by default, the best bundled reader.
+        model: A bundled name, a folder, a Hub id or a pipeline; by default, the reader for the question's script.
     """
     check_pair(question, context)
     if isinstance(context, Documents):
         context = "\n\n".join(passage.text for passage, _ in context._search(question, DEFAULT_PASSAGES))
-    if isinstance(model, OnnxReader):
-        raise ValueError('An export does not show its attention. Give its name, or a pipeline with backend="torch".')
-    parts = getattr(model, "model", model or default_reader([context])), getattr(model, "tokenizer", None)
-    network, tokenizer = model_and_tokenizer(*parts)
+    network, tokenizer = _in_pytorch(model, question)
     if not isinstance(head := find_head(network), ReaderForQuestionAnswering):
         raise ValueError(f"Only R-Net, FusionNet and QANet can be explained, not {network.config.model_type}.")
 
-    engine = QuestionAnsweringPipeline(network, tokenizer, device=network.device).engine
+    engine = torch_engine(network, tokenizer, None)
     options = Options(top_k=_ANSWERS, batch_size=8)
     (decoder,) = engine.read([(question, context)], options)
     answers = engine.answers(decoder, options)
@@ -95,3 +95,18 @@ def explain(question: str, context: str | Documents, model: ModelSource | None =
         data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),  # so that no text can end the script
     )
     return Explanation(answers, page)
+
+
+def _in_pytorch(model: ModelSource | None, question: str) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
+    """The PyTorch model that would answer this question. An export shows no attention, so its checkpoint is loaded."""
+    if model is None or (isinstance(model, AnswersQuestions) and isinstance(model.answerer, AnswererByScript)):
+        name = reader_for(question)
+        if name != DEFAULT_READER or not isinstance(model, QuestionAnsweringPipeline):
+            return model_and_tokenizer(name)
+    if isinstance(model, OnnxReader):
+        if model.checkpoint is None:
+            raise ValueError('An export does not show its attention. Give its checkpoint, or use backend="torch".')
+        return model_and_tokenizer(model.checkpoint)
+    if isinstance(model, Pipeline):
+        return model_and_tokenizer(model.model, model.tokenizer)
+    return model_and_tokenizer(model)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import torch
@@ -13,31 +14,28 @@ from transformers.pipelines.base import ChunkPipeline
 from hf_mrc.answering.answerer import Answerer
 from hf_mrc.answering.calls import INPUT_NAMES, Pair, read_call
 from hf_mrc.answering.engine import Engine
-from hf_mrc.answering.interface import AnswersQuestions, Call, Result, shaped
 from hf_mrc.answering.options import OPTION_NAMES, Options
-from hf_mrc.backends.cutters import cutter_for
-from hf_mrc.backends.pytorch import TorchRun
 from hf_mrc.backends.threads import check_threads
-from hf_mrc.pipelines.engines import ModelSource, load_engine
+from hf_mrc.checkpoints.bundle import DEFAULT_READER
+from hf_mrc.pipelines.engines import ModelSource, load_engine, torch_engine
+from hf_mrc.pipelines.interface import AnswersQuestions, Call, Result, shaped
+from hf_mrc.pipelines.languages import AnswererByScript
 from hf_mrc.text.tags import TAG_INPUTS
 
 _STEPS = ("_sanitize_parameters", "preprocess", "forward", "_forward", "postprocess")
 _MODEL_INPUTS = ("input_ids", "attention_mask", "token_type_ids", *TAG_INPUTS)
 _FOR_WINDOWS = ("max_seq_len", "doc_stride", "max_question_len")
-_FOR_ANSWERS = ("top_k", "max_answer_len", "handle_impossible_answer", "align_to_words")
+_FOR_ANSWERS = ("top_k", "max_answer_len", "handle_impossible_answer", "null_score_diff_threshold", "align_to_words")
 # What `transformers.pipeline` may hand on to any pipeline, in one version or another.
 _FROM_THE_FACTORY = ("dtype", "torch_dtype", "framework", "modelcard", "args_parser", "local_files_only")
 
 
 @dataclass
 class Sample:
-    """A question and its context, under the names of Transformers' `SquadExample` and as a dict's keys."""
+    """A question and its context, under the names of Transformers' `SquadExample`."""
 
     question_text: str
     context_text: str
-
-    def __getitem__(self, key: str) -> str:
-        return {"question": self.question_text, "context": self.context_text}[key]
 
 
 class QuestionAnsweringPipeline(AnswersQuestions, ChunkPipeline):
@@ -49,6 +47,7 @@ class QuestionAnsweringPipeline(AnswersQuestions, ChunkPipeline):
     Args:
         assistant_model: A fast reader that picks the sentences which `model` reads.
         num_threads: The threads that PyTorch uses.
+        choose_by_script: `model` is the default English reader, and Chinese questions go to the Chinese one.
 
     These may be given when it is made or when it is called:
 
@@ -58,7 +57,8 @@ class QuestionAnsweringPipeline(AnswersQuestions, ChunkPipeline):
         max_seq_len: The tokens in a window: 384, or for an hf-mrc reader what its config says.
         doc_stride: The tokens that neighbouring windows share, 128 by default.
         max_question_len: The tokens of the question that are kept, 64 by default.
-        handle_impossible_answer: Let the empty answer compete.
+        handle_impossible_answer: Let the empty answer compete. By default it does only for `Documents`.
+        null_score_diff_threshold: How far the empty answer's logits must lead the best span's for it to win.
         align_to_words: Answer in whole words.
         batch_size: The most windows that the model reads at once.
         passages: How many passages of `Documents` to read, or `"all"`.
@@ -75,19 +75,34 @@ class QuestionAnsweringPipeline(AnswersQuestions, ChunkPipeline):
         model: PreTrainedModel,
         tokenizer: PreTrainedTokenizerBase | None = None,
         *,
-        assistant_model: ModelSource | None = None,
+        assistant_model: ModelSource | Engine | None = None,
         num_threads: int | None = None,
+        choose_by_script: bool = False,
         **kwargs: Any,
     ) -> None:
         if tokenizer is None:
             raise ValueError("Question answering needs the model's tokenizer. Pass tokenizer=... as well.")
         check_threads(num_threads)
-        cutter = cutter_for(model, tokenizer)
+        engine = torch_engine(model, tokenizer, num_threads)
         kwargs.setdefault("task", "question-answering")
-        super().__init__(model=model.eval(), tokenizer=tokenizer, **kwargs)  # type: ignore[arg-type]
-        self.options = Options().updated(_among(kwargs, (*OPTION_NAMES, "topk")))
+        super().__init__(model=model, tokenizer=tokenizer, **kwargs)  # type: ignore[arg-type]
+        self.options, self.num_threads = Options().updated(_among(kwargs, OPTION_NAMES)), num_threads
         assistant = None if assistant_model is None else load_engine(assistant_model, "torch", num_threads)
-        self.answerer = Answerer(Engine(cutter, TorchRun(self.model, num_threads), model.config), assistant)
+        self._answerer: Answerer | AnswererByScript = Answerer(engine, assistant)
+        if choose_by_script:
+            load = partial(load_engine, backend="torch", num_threads=num_threads, device=self.device)
+            self._answerer = AnswererByScript(load, assistant, {DEFAULT_READER: engine})
+        self._built_from = model, tokenizer
+
+    @property
+    def answerer(self) -> Answerer | AnswererByScript:
+        """It is built again if the program has replaced `model` or `tokenizer`."""
+        model, tokenizer = self._built_from
+        if self.model is not model or self.tokenizer is not tokenizer:
+            engine = torch_engine(self.model, self.tokenizer, self.num_threads)
+            self._answerer = Answerer(engine, self._answerer.assistant)
+            self._built_from = self.model, self.tokenizer
+        return self._answerer
 
     @staticmethod
     def create_sample(question: str | Sequence[str], context: str | Sequence[str]) -> Sample | list[Sample]:
@@ -100,7 +115,6 @@ class QuestionAnsweringPipeline(AnswersQuestions, ChunkPipeline):
 
     def _sanitize_parameters(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
         given = {name: value for name, value in kwargs.items() if name not in _FROM_THE_FACTORY}
-        given |= {"top_k": given.pop("topk")} if "topk" in given else {}
         Options().updated(given)
         return _among(given, _FOR_WINDOWS), {}, _among(given, _FOR_ANSWERS)
 

@@ -83,7 +83,7 @@ def test_a_cache_that_cannot_be_written_costs_only_time(tmp_path, monkeypatch):
 
 
 def test_two_commands_start_at_once_and_the_next_needs_no_pytorch(cache):
-    code = "import sys, _hf_mrc_launcher as l; l.main(); print('torch' in sys.modules)"
+    code = "import sys; from hf_mrc.cli.main import main; main(); print('torch' in sys.modules)"
     with ThreadPoolExecutor(2) as pool:
         first = list(pool.map(lambda _: python(code, "answer", "-q", Q, "-c", C), range(2)))
     assert all(each.startswith("Tartu") for each in first)

@@ -96,7 +96,7 @@ def test_the_card_is_in_the_hubs_format(name):
 
 
 def test_processes_may_unpack_at_once(tmp_path):
-    environment = os.environ | {"HF_MRC_CACHE": str(tmp_path), "HF_MRC_SKIP_REGISTRATION": "1"}
+    environment = os.environ | {"HF_MRC_CACHE": str(tmp_path)}
     with ThreadPoolExecutor(4) as pool:
         (folder,) = set(
             pool.map(lambda _: python("import hf_mrc; print(hf_mrc.pretrained('qanet'))", env=environment), range(4))

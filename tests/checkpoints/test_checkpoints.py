@@ -64,7 +64,7 @@ def test_the_tokenizer_alone_loads_through_the_stub(tiny_folders):
 
 
 def test_importing_needs_nothing_that_only_training_needs():
-    modules = python("import sys, hf_mrc; print(*sys.modules)").split()
+    modules = python("import sys, hf_mrc, transformers; print(*sys.modules)").split()
     assert "hf_mrc.rnet.modeling_rnet" in modules
     assert not {"datasets", "evaluate", "transformers.trainer", "hf_mrc.training", "onnxruntime", "spacy"} & set(
         modules

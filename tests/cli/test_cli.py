@@ -35,7 +35,7 @@ def cli(capsys, monkeypatch, tmp_path):
     "argv", [["--help"], ["--version"], ["answer", "--help"], ["answer", "-q", Q, "-c", C, "--model", EXPORT]]
 )
 def test_what_needs_no_pytorch_does_not_wait_for_it(argv):
-    code = "import atexit, sys, _hf_mrc_launcher as l; atexit.register(lambda: print(*sys.modules)); sys.exit(l.main())"
+    code = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); import hf_mrc.__main__"
     *output, modules = python(code, *argv).splitlines()
     assert output
     assert not {"torch", "transformers", "datasets"} & set(modules.split())

@@ -138,7 +138,6 @@ def test_top_k(ask):
     assert sum(each["score"] for each in every) <= 1
     assert [each["answer"] for each in ask(Q, "Tartu", top_k=5)] == ["Tartu"]
     assert ask(Q, F * 80 + C, top_k=5)[:4] == ask(Q, F * 80 + C, top_k=4)
-    assert ask("Who?", "Tom ran.", topk=27) == every
     with_null = ask("Who?", "Tom ran.", top_k=27, handle_impossible_answer=True)
     assert [each for each in with_null if each["answer"]] == every
     assert [(each["start"], each["end"]) for each in with_null if not each["answer"]] == [(0, 0)]

@@ -1,4 +1,4 @@
-"""The call that a pipeline has on every back end, with the types that an editor shows."""
+"""The call that a pipeline has on every backend, with the types that an editor shows."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from hf_mrc.answering.engine import Engine
 from hf_mrc.answering.options import CommonArguments, Options
 from hf_mrc.answering.quoting import DocumentAnswer
 from hf_mrc.documents.collection import Documents
+from hf_mrc.pipelines.languages import AnswererByScript
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -28,9 +29,14 @@ class Call(NamedTuple):
 
 
 class AnswersQuestions:
-    answerer: Answerer
+    """A pipeline, on any backend."""
+
     options: Options
     """The defaults of each call."""
+
+    @property
+    def answerer(self) -> Answerer | AnswererByScript:
+        raise NotImplementedError
 
     @property
     def engine(self) -> Engine:

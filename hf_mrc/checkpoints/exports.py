@@ -8,7 +8,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hf_mrc.checkpoints.bundle import bundled_files, is_bundled
+from hf_mrc.backends.export_format import is_export
+from hf_mrc.checkpoints.bundle import BUNDLED, bundled_files, is_bundled
 from hf_mrc.storage import cache_entry, cache_folder, checksum, temporary_folder
 
 if TYPE_CHECKING:
@@ -29,6 +30,8 @@ def export_by_name(name: str, *, int8: bool) -> Path:
 
 def bundled_export(name: str, *, int8: bool) -> Path:
     """Once this is in the cache, it needs neither PyTorch nor Transformers."""
+    if int8 and is_export(shipped := BUNDLED / name / "int8"):
+        return shipped
 
     def load() -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
         from hf_mrc.checkpoints.loading import load_checkpoint

@@ -6,9 +6,10 @@ import os
 from typing import TYPE_CHECKING, NoReturn
 
 from hf_mrc.answering.answerer import Answerer
+from hf_mrc.answering.engine import Engine
 from hf_mrc.answering.options import OptionArguments, Options
+from hf_mrc.backends.onnx import open_export
 from hf_mrc.backends.threads import check_threads
-from hf_mrc.pipelines.engines import open_export
 from hf_mrc.pipelines.interface import AnswersQuestions
 from hf_mrc.pipelines.languages import AnswererByScript
 
@@ -44,7 +45,7 @@ class OnnxReader(AnswersQuestions):
         check_threads(num_threads)
         self.options, self.checkpoint = Options().updated(defaults), checkpoint
         is_loaded = isinstance(folder, Answerer | AnswererByScript)
-        self._answerer = folder if is_loaded else Answerer(open_export(folder, num_threads))
+        self._answerer = folder if is_loaded else Answerer(Engine(*open_export(folder, num_threads)))
 
     @property
     def answerer(self) -> Answerer | AnswererByScript:

@@ -118,7 +118,7 @@ class TestAssistant:
     TEXT = F * 40 + "She is a welder. " + C + " " + F * 40
 
     def test_the_main_model_reads_little_and_offsets_point_into_the_text(self):
-        ask, lengths = hf_mrc.pipeline("qanet", assistant_model="fusionnet"), []
+        ask, lengths = hf_mrc.pipeline("qanet", assistant_model="fusionnet", backend="torch"), []
         ask.model.register_forward_hook(lambda _, args, output: lengths.append(output.start_logits.size(1)))
         for context in (self.TEXT, hf_mrc.Documents({"a": F, "b": self.TEXT})):
             found = ask(Q, context, top_k=3)
@@ -139,7 +139,7 @@ class TestAssistant:
             pytest.skip("this Transformers has a pipeline of its own")
         options = {"assistant_model": "fusionnet", "assistant_confidence_threshold": 0.1}
         ask = transformers.pipeline("question-answering", model=hf_mrc.pretrained("qanet"), **options)
-        assert ask(Q, self.TEXT) == hf_mrc.pipeline()(Q, self.TEXT)
+        assert ask(Q, self.TEXT) == hf_mrc.pipeline(backend="torch")(Q, self.TEXT)
 
 
 @pytest.mark.integration

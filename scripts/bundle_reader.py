@@ -68,7 +68,10 @@ def copy_weights(run: Path, target: Path, max_seq_len: int | None) -> None:
     if not is_english:
         save_vocabulary(Vocabulary(Tokenizer.from_file(str(run / "tokenizer.json")), tables), target)
     write_bytes(target / "weights.safetensors", save({name: each.astype(np.float16) for name, each in tensors.items()}))
-    config = json.loads((run / "config.json").read_bytes()) | ({"max_seq_len": max_seq_len} if max_seq_len else {})
+    config = json.loads((run / "config.json").read_bytes())
+    config["null_score_diff_threshold"] = 0.0  # "no answer" wins when it is likelier, whatever data the run had
+    if max_seq_len:
+        config["max_seq_len"] = max_seq_len
     write_text(target / "config.json", json.dumps(config, indent=2) + "\n")
     settings = json.loads((run / "tokenizer_config.json").read_bytes())
     kept = {name: value for name, value in settings.items() if name not in ("is_local", "local_files_only")}

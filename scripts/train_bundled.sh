@@ -5,10 +5,10 @@
 #   scripts/train_bundled.sh DATA WORK questions      generate and label; add --shard I/N to share the work out
 #   scripts/train_bundled.sh DATA WORK fusionnet      or qanet, rnet, rnet-additive
 #   scripts/train_bundled.sh DATA WORK blend NAME     average a further round with the bundled weights, and score that
-#   scripts/train_bundled.sh DATA WORK bundle NAME    choose its threshold, and put it into the package
+#   scripts/train_bundled.sh DATA WORK bundle NAME    put it into the package, with a model card
 #
 # A reader learns from whatever questions have been generated in WORK, which may be none.
-# docs/training.md lists the files that DATA holds.
+# scripts/README.md lists the files that DATA holds.
 set -euo pipefail
 if [ $# -lt 3 ]; then
   sed -n '2,11s/^# \?//p' "$0" >&2
@@ -41,14 +41,12 @@ bundle)
   shift
   # The run's own card lists its data. Questions may have been generated in WORK since it ended.
   if grep -qE '^\| Data .*, (other|wikipedia)' "$work/$name/README.md"; then set -- "$@" --generated; fi
-  python "$root/scripts/balance_threshold.py" "$work/$name" "$squad" "$more"/*.json.gz
   python "$root/scripts/bundle_reader.py" "$work/$name" "$name" "$root/examples/recipes/$name-full.json" \
     "SQuAD 1.1 dev=$data/squad/dev-v1.1.json" "SQuAD 2.0 dev=$data/squad/dev-v2.0.json" \
     "SleepQA=$data/elsewhere/sleepqa.json.gz" "TyDi QA=$data/elsewhere/tydiqa.json.gz" \
     "FairytaleQA=$data/elsewhere/fairytaleqa.json.gz" "$@"
   ;;
 *)
-  python "$root/scripts/squad_lessons.py" unpack "$squad" "$root/examples/recipes/bundled/squad-lessons.npz"
   python -m hf_mrc train "$root/examples/recipes/$step-full.json" --output_dir "$work/$step" --holdout 0.03 \
     --eval_strategy steps --train_file "$squad:3" "$more/squad2-unanswerable.json.gz:2" \
     "$more"/{nq,tydiqa,afriqa,fairytaleqa,quoref}.json.gz:2 "$work"/generated/* "$@"

@@ -9,13 +9,12 @@ import sys
 import huggingface_hub
 import numpy as np
 import pytest
-from helpers import ROOT, TINY, C, Q, load_script, read_json, run_qa, toy_rows, write_jsonl
+from helpers import ROOT, TINY, C, Q, load_script, read_json, run_qa, toy_rows
 from safetensors.numpy import load_file, save_file
 
 import hf_mrc
 from hf_mrc.checkpoints import bundle
 from hf_mrc.training import parse_arguments
-from hf_mrc.training.teacher import Teacher
 
 SCRIPTS = ROOT / "scripts"
 
@@ -23,7 +22,8 @@ SCRIPTS = ROOT / "scripts"
 @pytest.fixture(scope="module")
 def run(toy_file, tmp_path_factory):
     folder = tmp_path_factory.mktemp("bundling")
-    recipe = {"architecture": "fusionnet", "reader_config": TINY["fusionnet"], "do_train": True}
+    fields = TINY["fusionnet"] | {"null_score_diff_threshold": -4}
+    recipe = {"architecture": "fusionnet", "reader_config": fields, "do_train": True}
     recipe |= {"max_steps": 4, "eval_steps": 2, "learning_rate": 0.01}
     (folder / "recipe.json").write_text(json.dumps(recipe))
     run_qa(folder / "recipe.json", train_file=toy_file, holdout=0.2, eval_strategy="steps", output_dir=folder / "out")
@@ -66,6 +66,13 @@ def test_bundling_can_set_the_default_window(bundle_as_tiny, run):
     assert hf_mrc.pipeline("tiny").model.config.max_seq_len == 2048
 
 
+def test_a_bundled_reader_says_no_answer_only_when_that_is_likelier(bundle_as_tiny, run, tmp_path):
+    assert read_json(run / "out" / "config.json")["null_score_diff_threshold"] == -4
+    bundle_as_tiny(run / "recipe.json")
+    configs = [tmp_path / "bundled" / "tiny" / "config.json", *(ROOT / "hf_mrc" / "bundled").glob("*/config.json")]
+    assert {read_json(path)["null_score_diff_threshold"] for path in configs} == {0}
+
+
 def test_each_blend_starts_from_the_rounds_own_weights(run, tmp_path):
     own = load_file(run / "out" / "model.safetensors")
     learned = {name for name in own if not name.startswith(bundle.LEXICON_PREFIX)}
@@ -77,6 +84,16 @@ def test_each_blend_starts_from_the_rounds_own_weights(run, tmp_path):
         blended = load_file(tmp_path / "round" / "model.safetensors")
         assert all(np.allclose(blended[name], own[name] + share, atol=1e-5) for name in learned)
         assert all(np.array_equal(blended[name], own[name]) for name in own.keys() - learned)
+
+
+def test_a_new_round_in_the_same_folder_is_never_replaced_by_the_last_rounds_weights(tmp_path):
+    blend = load_script(SCRIPTS / "blend_rounds.py").blend
+    (tmp_path / "start").mkdir()
+    save_file({"weight": np.float32([0])}, tmp_path / "start" / "model.safetensors")
+    for trained in (10, 20):
+        save_file({"weight": np.float32([trained])}, tmp_path / "model.safetensors", {"format": "pt"})
+        blend(tmp_path, tmp_path / "start", 0.5)
+        assert load_file(tmp_path / "model.safetensors")["weight"] == trained / 2
 
 
 def test_the_card_counts_the_earlier_rounds_once(bundle_as_tiny, run, tmp_path):
@@ -106,59 +123,6 @@ def test_another_recipe_is_refused(name, message, bundle_as_tiny, run, tmp_path)
 
 
 @pytest.fixture
-def balance(tmp_path, monkeypatch):
-    """Runs the script on a run that held out questions of two files, and gives the config that it leaves."""
-    answerable = toy_rows(12)
-    unanswerable = [row | {"id": f"no-{row['id']}", "answers": {"text": [], "answer_start": []}} for row in answerable]
-    write_jsonl(tmp_path / "yes.jsonl", answerable)
-    write_jsonl(tmp_path / "no.jsonl", unanswerable)
-    # A threshold of -3 loses three of the twelve answers, and is right for both questions that have none.
-    odds = {f"1:q{index}": -2.2 if index < 3 else -3.2 for index in range(12)} | {"2:no-q0": -2.7, "2:no-q1": -2.7}
-    texts = {f"1:{row['id']}": row["answers"]["text"][0] for row in answerable}
-    candidates = {key: [{"text": ""}, {"text": texts.get(key, "Oslo")}] for key in odds}
-    config = {"hidden_size": 8, "null_score_diff_threshold": 0.0}
-    for name, content in {"eval_null_odds": odds, "eval_nbest_predictions": candidates, "config": config}.items():
-        (tmp_path / f"{name}.json").write_text(json.dumps(content))
-
-    def call(*files):
-        monkeypatch.setattr(sys, "argv", ["balance_threshold.py", *(str(tmp_path / each) for each in ("", *files))])
-        load_script(SCRIPTS / "balance_threshold.py").main()
-        return read_json(tmp_path / "config.json")
-
-    return call
-
-
-def test_the_threshold_counts_both_kinds_of_question_alike(balance):
-    assert balance("yes.jsonl", "no.jsonl") == {"hidden_size": 8, "null_score_diff_threshold": -3.0}
-
-
-def test_of_thresholds_that_score_alike_the_one_that_refuses_least_is_taken(balance, tmp_path):
-    odds = {f"1:q{index}": -5.2 for index in range(12)} | {"2:no-q0": 1.2, "2:no-q1": 1.2}
-    (tmp_path / "eval_null_odds.json").write_text(json.dumps(odds))
-    assert balance("yes.jsonl", "no.jsonl")["null_score_diff_threshold"] == 1.0
-
-
-def test_the_threshold_needs_every_held_out_question(balance):
-    with pytest.raises(SystemExit, match="2 of the held-out questions"):
-        balance("yes.jsonl")
-
-
-def test_packed_teacher_logits_unpack_to_within_their_rounding(tiny_folders, tmp_path):
-    script, file = load_script(SCRIPTS / "squad_lessons.py"), str(tmp_path / "packed.npz")
-    pairs = [(row["question"], row["context"]) for row in toy_rows(5)]
-    first, second = (Teacher(tiny_folders["qanet"], folder=tmp_path / name) for name in ("first", "second"))
-    script.pack(first, pairs[:4], file)
-    script.unpack(second, pairs, file)
-    *unpacked, absent = second.cache.read(pairs)
-    assert absent is None
-    for ours, original in zip(unpacked, first.logits(pairs[:4]), strict=True):
-        assert ours.null_logit == pytest.approx(original.null_logit, abs=0.02)
-        for points, whole in ((ours.starts, original.starts), (ours.ends, original.ends)):
-            assert points["character"].tolist() == whole["character"][: script.KEPT].tolist()
-            assert points["logit"] == pytest.approx(whole["logit"][: script.KEPT], abs=0.05)
-
-
-@pytest.fixture
 def last_python_arguments(tmp_path):
     """Run a step of train_bundled.sh, in a folder that has generated questions, with a Python that only listens."""
     if not shutil.which("bash"):
@@ -182,7 +146,7 @@ def test_bundling_asks_the_run_whether_it_had_generated_questions(second, credit
     assert ("--generated" in last_python_arguments("bundle", "rnet")) == credited
 
 
-def test_a_blend_is_scored_where_bundling_looks_for_its_threshold(last_python_arguments, tmp_path):
+def test_averaged_weights_are_scored_again_on_the_held_out_questions(last_python_arguments, tmp_path):
     (tmp_path / "rnet").mkdir()
     model, _, args = parse_arguments(last_python_arguments("blend", "rnet")[3:])
     assert model.model_name_or_path == args.output_dir == str(tmp_path / "rnet")

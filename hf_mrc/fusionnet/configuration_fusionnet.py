@@ -47,7 +47,6 @@ class FusionNetConfig(ReaderConfig):
         "ner_embedding_size": SIZE,
         "tagger": Rule("the name of a spaCy pipeline", lambda value: isinstance(value, str) and bool(value)),
     }
-    since_format_2 = (*ReaderConfig.since_format_2, "cosine_attention", "attend_to_self")
 
     def __init__(
         self,

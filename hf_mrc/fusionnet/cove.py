@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from hf_mrc.compat import not_loaded
 from hf_mrc.reader.kernels.birnn import reorder, reversal
+from hf_mrc.reader.kernels.devices import full_precision
 
 _SIZE = 300
 _PARTS = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
@@ -49,5 +50,6 @@ class CoVe(nn.Module):
 
     def _run(self, x: Tensor, layer: str) -> Tensor:
         weights = [self.get_buffer(f"{part}_{layer}") for part in _PARTS]
-        zeros = x.new_zeros(1, x.size(1), _SIZE)
-        return torch.lstm(x, (zeros, zeros), weights, True, 1, 0.0, False, False, False)[0]
+        zeros = weights[0].new_zeros(1, x.size(1), _SIZE)
+        with full_precision(x):
+            return torch.lstm(x.to(zeros.dtype), (zeros, zeros), weights, True, 1, 0.0, False, False, False)[0]

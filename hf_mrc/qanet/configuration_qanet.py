@@ -52,7 +52,6 @@ class QANetConfig(ReaderConfig):
         "separable_convolutions": SWITCH,
         "distance_penalty": SWITCH,
     }
-    since_format_2 = (*ReaderConfig.since_format_2, "distance_penalty")
 
     def __init__(
         self,

@@ -143,8 +143,14 @@ class Sublayer(GradientCheckpointingLayer):
     def forward(self, x: Tensor, layout: Layout, watch: Watch) -> Tensor:
         skip_rate = self.skip_rate if self.training else 0.0
         if skip_rate and torch.rand(()) < skip_rate:
-            return x
+            return self._skip(x)
         return torch.add(x, self.dropout(self.f(self.norm(x), layout, watch)), alpha=1 / (1 - skip_rate))
+
+    def _skip(self, x: Tensor) -> Tensor:
+        """`x` as it is. Processes that train together wait for every weight's gradient, so there each gets a zero."""
+        if torch.distributed.is_available() and torch.distributed.is_initialized():
+            return x + 0 * sum(weight.flatten()[0] for weight in self.parameters())
+        return x
 
 
 class Encoder(nn.Module):

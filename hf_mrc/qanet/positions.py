@@ -7,6 +7,8 @@ import math
 import torch
 from torch import Tensor
 
+from hf_mrc.reader.kernels.devices import full_precision, send
+
 # For each of four heads, over and over: the penalty for each word of distance, and the further penalty unless the
 # other word is earlier, and unless it is later.
 _HEADS = ((0.12, 4.0, 0.0), (0.12, 0.0, 4.0), (0.05, 0.0, 0.0), (0.0, 0.0, 0.0))
@@ -26,6 +28,6 @@ def distance_penalties(x: Tensor, heads: int) -> Tensor:
     places = torch.arange(x.size(1), device=x.device).to(torch.promote_types(x.dtype, torch.float32))
     later = places - places[:, None]  # how many words later the column's word is than the row's
     kinds = torch.stack([later.abs(), (later >= 0).to(later.dtype), (later <= 0).to(later.dtype)])
-    factors = torch.tensor([_HEADS[head % len(_HEADS)] for head in range(heads)], dtype=later.dtype, device=x.device)
-    with torch.autocast("cpu", enabled=False):
-        return (factors @ kinds.flatten(1)).view(1, heads, x.size(1), -1).to(x.dtype)
+    factors = torch.tensor([_HEADS[head % len(_HEADS)] for head in range(heads)], dtype=later.dtype, device="cpu")
+    with full_precision(x):
+        return (send(factors, x.device) @ kinds.flatten(1)).view(1, heads, x.size(1), -1).to(x.dtype)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import math
 import os
 from collections.abc import Callable
@@ -15,6 +14,7 @@ from hf_mrc.format_versions import CHECKPOINT_VERSION, check_format
 from hf_mrc.stub import STUB_MODULE, write_stub
 from hf_mrc.text.layout import FIRST_WORD, PAD, SPELLING_BYTES
 from hf_mrc.text.windows import DEFAULT_SEQ_LEN
+from hf_mrc.vocabulary.english import ENGLISH_IDS, ENGLISH_VECTORS, ENGLISH_WIDTH
 
 
 class Rule(NamedTuple):
@@ -86,14 +86,12 @@ class ReaderConfig(KeepsItsStub, ClassicConfig, AttentionsUnderAnyImplementation
         "max_seq_len": SIZE,
         "null_score_diff_threshold": NUMBER,
     }
-    since_format_2: ClassVar[tuple[str, ...]] = ("tuned_words", "replaced_vectors", "max_seq_len")
-    """Fields that a release which reads only format 1 would ignore in silence."""
 
     def __init__(
         self,
-        vocab_size: int = 201_839,
-        num_vectors: int = 100_001,
-        vector_size: int = 300,
+        vocab_size: int = ENGLISH_IDS,
+        num_vectors: int = ENGLISH_VECTORS,
+        vector_size: int = ENGLISH_WIDTH,
         vector_storage: str = "quantized",
         unknown_word_rate: float = 0.0,
         word_projection_size: int = 0,
@@ -105,7 +103,7 @@ class ReaderConfig(KeepsItsStub, ClassicConfig, AttentionsUnderAnyImplementation
         extra_features: bool = False,
         max_answer_len: int = 15,
         null_score_diff_threshold: float = 0.0,
-        format_version: int = 1,
+        format_version: int = CHECKPOINT_VERSION,
         tuned_words: int = 0,
         replaced_vectors: bool = False,
         max_seq_len: int = DEFAULT_SEQ_LEN,
@@ -129,7 +127,7 @@ class ReaderConfig(KeepsItsStub, ClassicConfig, AttentionsUnderAnyImplementation
         self.max_answer_len = max_answer_len
         self.max_seq_len = max_seq_len
         self.null_score_diff_threshold = null_score_diff_threshold
-        self.format_version = format_version
+        self.format_version = CHECKPOINT_VERSION  # an older format is read, and saved as the newest
         kwargs.setdefault("pad_token_id", PAD)
         kwargs.setdefault("auto_map", self._stub_classes())
         super().__init__(**kwargs)
@@ -137,16 +135,6 @@ class ReaderConfig(KeepsItsStub, ClassicConfig, AttentionsUnderAnyImplementation
 
     def __eq__(self, other: object) -> bool:
         return type(self) is type(other) and all(getattr(self, name) == getattr(other, name) for name in self.rules)
-
-    def to_dict(self) -> dict[str, Any]:
-        """States the oldest format that can hold this config, so that earlier releases open what they can."""
-        defaults = {
-            name: parameter.default
-            for kind in reversed(type(self).__mro__)
-            for name, parameter in inspect.signature(kind.__init__).parameters.items()  # type: ignore[misc]
-        }
-        is_newer = any(getattr(self, name) != defaults[name] for name in self.since_format_2)
-        return super().to_dict() | {"format_version": 2 if is_newer else 1}
 
     def check(self) -> None:
         """Raise `ValueError` for a bad field. Models call this too, since `from_pretrained` sets fields directly."""

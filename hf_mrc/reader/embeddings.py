@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -26,15 +28,21 @@ class CharacterConvolution(nn.Module):
         self.kernel_size, self.width = kernel_size, config.char_hidden_size
 
     def forward(self, spellings: Tensor) -> Tensor:
-        # Only positions that hold a byte are computed, which is under half of them.
         length = spellings.size(1)
         padded = F.pad(spellings, (self.kernel_size // 2,) * 2)
         spans = torch.stack([padded[:, shift : shift + length] for shift in range(self.kernel_size)], dim=2)
+        if not spellings.is_cpu:
+            found = self._convolve(spans.flatten(0, 1)).view(-1, length, self.width)
+            return (found * (spellings > 0)[..., None]).amax(1)
+        # A CPU computes only the positions that hold a byte, which is under half. Finding them would stall a GPU.
         present = (spellings > 0).flatten()
-        spans = spans.flatten(0, 1).index_select(0, present.nonzero()[:, 0])
-        found = self.convolution(self.dropout(self.embedding(spans).flatten(1))).relu()
+        found = self._convolve(spans.flatten(0, 1).index_select(0, present.nonzero()[:, 0]))
         places = (present.long().cumsum(0) * present.long()).view(-1, length)
         return F.embedding(places, F.pad(found, (0, 0, 1, 0))).amax(1)
+
+    def _convolve(self, spans: Tensor) -> Tensor:
+        """[positions, kernel size] bytes to [positions, width]."""
+        return self.convolution(self.dropout(self.embedding(spans).flatten(1))).relu()
 
 
 class CharacterGRU(nn.Module):
@@ -48,7 +56,8 @@ class CharacterGRU(nn.Module):
 
     def forward(self, spellings: Tensor) -> Tensor:
         lengths = (spellings > 0).long().sum(1).clamp(min=1)
-        steps = torch.arange(lengths.max(), device=spellings.device)  # type: ignore[call-overload]
+        longest: Any = lengths.max() if spellings.is_cpu else spellings.size(1)  # asking a GPU would mean a wait
+        steps = torch.arange(longest, device=spellings.device)
         states = self.rnn(self.embedding(spellings.index_select(1, steps)), steps < lengths[:, None])
         ahead, back = states.chunk(2, dim=2)
         last = (lengths - 1)[:, None, None].expand(-1, 1, self.width // 2)

@@ -73,8 +73,8 @@ class UnitLength(nn.Module):
     """Scales each vector to length 1. A score of `COSINE_SCALE` times a cosine keeps a softmax from saturating."""
 
     def forward(self, x: Tensor) -> Tensor:
-        exact = x.to(torch.promote_types(x.dtype, torch.float32))  # half precision would make 0 of the 1e-12
-        return x * ((exact * exact).sum(-1, keepdim=True) + 1e-12).rsqrt().to(x.dtype)
+        exact = x.to(torch.promote_types(x.dtype, torch.float32))  # float16 holds neither 1e-12 nor 1 / its root
+        return (exact * ((exact * exact).sum(-1, keepdim=True) + 1e-12).rsqrt()).to(x.dtype)
 
 
 def without_self(scores: Tensor) -> Tensor:

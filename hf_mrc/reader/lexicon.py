@@ -9,12 +9,18 @@ from torch.nn import functional as F
 from hf_mrc.compat import not_loaded
 from hf_mrc.reader.configuration import ReaderConfig
 from hf_mrc.text.layout import FIRST_WORD, NEXT_BYTE, SPELLING_BYTES, UNKNOWN_ROW
+from hf_mrc.vocabulary.english import ENGLISH_IDS, ENGLISH_VECTORS, ENGLISH_WIDTH, english_tables
+
+# A placeholder for one of these tables has ones in its first row, which in a real one stands for no word at all.
+# The mark is in the values so that it survives saving and loading.
+_MARKED = ("spellings", "vectors", "codes")
 
 
 class Lexicon(nn.Embedding):
     """A reader's input embedding. Frozen tables are persistent buffers, so no optimiser or reload can thaw them.
 
-    A new lexicon holds random vectors and arbitrary spellings, until `create_reader` or a checkpoint fills it.
+    A new lexicon of the bundled English vocabulary's sizes holds that vocabulary. Any other holds random placeholders
+    until `create_reader` or a checkpoint fills it.
     """
 
     rows: Tensor
@@ -47,23 +53,51 @@ class Lexicon(nn.Embedding):
             tables["column_scales"], tables["column_means"] = torch.empty(self.width), torch.empty(self.width)
         for name, table in tables.items():
             self.register_buffer(name, table)
+        self._is_known_to_be_real = False
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
-        """The same values every time, so that a model made on the meta device gets those of any other."""
-        for name, table in self.named_buffers(recurse=False):
-            if not table.is_meta and not_loaded([table]):
-                table.copy_(self._first_values(name, table.shape))
+        """Fill the tables that no checkpoint gave, with the same values every time."""
+        tables = dict(self.named_buffers(recurse=False))
+        missing = [name for name, table in tables.items() if not table.is_meta and not_loaded([table])]
+        english = self._english_tables() if missing else {}
+        for name in missing:
+            tables[name].copy_(english[name] if name in english else self._placeholder(name, tables[name].shape))
 
-    def _first_values(self, name: str, shape: torch.Size) -> Tensor:
+    def _english_tables(self) -> dict[str, Tensor]:
+        """The bundled tables that fit this lexicon. The spellings fit whatever the width of the vectors."""
+        if (self.num_embeddings, self.num_vectors) != (ENGLISH_IDS, ENGLISH_VECTORS):
+            return {}
+        tables = {name: torch.from_numpy(table) for name, table in english_tables().items()}
+        if self.width != ENGLISH_WIDTH:
+            return {name: tables[name] for name in ("rows", "lowercase", "spellings")}
+        return tables
+
+    def _placeholder(self, name: str, shape: torch.Size) -> Tensor:
         random = torch.Generator().manual_seed(0)
         if name in ("rows", "lowercase"):
             return torch.arange(shape[0]) % (self.num_vectors if name == "rows" else shape[0])
         if name in ("spellings", "codes"):
-            return torch.randint(1, 256, shape, generator=random, dtype=torch.uint8)
-        if name in ("vectors", "codebook"):
-            return torch.randn(shape, generator=random) * (0.4 if name == "vectors" else 1.0)
-        return torch.full(shape, {"row_scales": 1.0, "column_scales": 0.4, "column_means": 0.0}[name])
+            table = torch.randint(1, 256, shape, generator=random, dtype=torch.uint8)
+        elif name in ("vectors", "codebook"):
+            table = torch.randn(shape, generator=random) * (0.4 if name == "vectors" else 1.0)
+        else:
+            table = torch.full(shape, {"row_scales": 1.0, "column_scales": 0.4, "column_means": 0.0}[name])
+        if name in _MARKED:
+            table[0] = 1
+        return table
+
+    def has_placeholders(self) -> bool:
+        """Whether the spellings or the frozen vectors are random. Real ones are looked at only once."""
+        if not self._is_known_to_be_real:
+            tables = [table for name, table in self.named_buffers() if name in _MARKED and not table.is_meta]
+            self._is_known_to_be_real = not any((table[0] == 1).all() for table in tables)
+        return not self._is_known_to_be_real
+
+    def refuse_training_on_placeholders(self, states: Tensor) -> None:
+        """Make a training step through these states fail, if it could learn nothing about words."""
+        if self.training and states.requires_grad and self.has_placeholders():
+            states.register_hook(_refuse_training)
 
     def forward(self, input_ids: Tensor) -> Tensor:
         """[..., tokens, width]: a word's vector on each of its tokens. A word that is spelled out has none."""
@@ -89,3 +123,11 @@ class Lexicon(nn.Embedding):
 
     def extra_repr(self) -> str:
         return f"{self.num_embeddings}, {self.embedding_dim}, storage={self.storage}"
+
+
+def _refuse_training(gradient: Tensor) -> None:
+    raise ValueError(
+        "This reader has random placeholders for its words, and training cannot change them. Make the reader with "
+        "hf_mrc.create_reader or `hf-mrc init`, or leave the config's vocab_size, num_vectors, vector_size and "
+        "vector_storage unset to get the bundled English words."
+    )

@@ -17,6 +17,7 @@ from transformers.modeling_outputs import BaseModelOutput, QuestionAnsweringMode
 from hf_mrc import compat
 from hf_mrc.reader.configuration import ReaderConfig
 from hf_mrc.reader.embeddings import WordEmbedding
+from hf_mrc.reader.kernels.devices import fetch
 from hf_mrc.reader.lexicon import Lexicon
 from hf_mrc.reader.no_answer import NoAnswer as NoAnswer
 from hf_mrc.reader.no_answer import Reading as Reading
@@ -95,15 +96,20 @@ class ReaderModel(ReaderPreTrainedModel):
         token_type_ids: Tensor | None,
         inputs_embeds: Tensor | None = None,
     ) -> Words:
-        input_ids = _checked_ids(input_ids, self.config.vocab_size)
+        """Regroup ids as words. The CPU does this, so that a forward pass waits for a GPU only once, for the ids."""
+        ids = input_ids
+        if input_ids is not None and not input_ids.is_cpu:
+            ids, attention_mask, token_type_ids = fetch(input_ids, attention_mask, token_type_ids)
+        ids = _checked_ids(ids, self.config.vocab_size)
         lexicon, embeddings = self.embedding.lexicon, self.get_input_embeddings()
         # Looking each distinct word up once is faster, but whoever watches or replaces the embeddings expects a call.
         if inputs_embeds is None and (embeddings is not lexicon or compat.has_hooks(lexicon)):
             inputs_embeds = embeddings(input_ids)
         with compat.tables_at_hand(lexicon):
-            return group_words(
-                partial(self.describe, token_vectors=inputs_embeds), input_ids, attention_mask, token_type_ids
+            words = group_words(
+                partial(self.describe, token_vectors=inputs_embeds), ids, attention_mask, token_type_ids
             )
+            return words if lexicon.rows.is_cpu else words.to(lexicon.rows.device)
 
     def describe(self, words: WordTokens, token_vectors: Tensor | None) -> Descriptions:
         if token_vectors is None:
@@ -131,7 +137,8 @@ class ReaderModel(ReaderPreTrainedModel):
         words = self.group(input_ids, attention_mask, token_type_ids, inputs_embeds)
         trace = Trace() if attentions or hidden_states else None
         reading = self.read(words, trace, (pos_tag_ids, ner_tag_ids))
-        inner = _inner_outputs(words, trace, attentions, hidden_states)
+        self.embedding.lexicon.refuse_training_on_placeholders(reading.context)
+        inner = _inner_outputs(trace, attentions, hidden_states)
         output: Any = BaseModelOutput
         return self._shaped(output(last_hidden_state=words.spread(reading.context), **inner), return_dict)
 
@@ -169,6 +176,7 @@ class ReaderForQuestionAnswering(ReaderPreTrainedModel):
         words = self.reader.group(input_ids, attention_mask, token_type_ids, inputs_embeds)
         trace = Trace() if attentions or hidden_states else None
         reading = self.reader.read(words, trace, (pos_tag_ids, ner_tag_ids))
+        self.reader.embedding.lexicon.refuse_training_on_placeholders(reading.context)
         start, end = self.point(reading, words)
         null = self.no_answer(reading, words, start, end)
         start_logits = _token_logits(start, null[:, :1], words.begins_word, words)
@@ -178,7 +186,7 @@ class ReaderForQuestionAnswering(ReaderPreTrainedModel):
         if start_positions is not None and end_positions is not None:
             start_loss = _loss(start_logits, start_positions, words.begins_word, words)
             loss = (start_loss + _loss(end_logits, end_positions, words.ends_word, words)) / 2
-        inner = _inner_outputs(words, trace, attentions, hidden_states)
+        inner = _inner_outputs(trace, attentions, hidden_states)
         output: Any = QuestionAnsweringModelOutput
         return self._shaped(output(loss=loss, start_logits=start_logits, end_logits=end_logits, **inner), return_dict)
 
@@ -206,9 +214,9 @@ def _checked_ids(input_ids: Tensor | None, vocab_size: int) -> Tensor:
     return input_ids
 
 
-def _inner_outputs(words: Words, trace: Trace | None, attentions: bool, hidden_states: bool) -> dict[str, Any]:
+def _inner_outputs(trace: Trace | None, attentions: bool, hidden_states: bool) -> dict[str, Any]:
     return {
-        "hidden_states": trace.hidden_states(words) if trace and hidden_states else None,
+        "hidden_states": trace.hidden_states if trace and hidden_states else None,
         "attentions": trace.attentions if trace and attentions else None,
     }
 

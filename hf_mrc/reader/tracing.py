@@ -25,17 +25,15 @@ class Trace:
     gates: dict[str, Tensor] = field(default_factory=dict)
     """[batch, context words], the mean opening of a gate."""
     on_tokens: dict[str, Tensor] = field(default_factory=dict)
-    """[batch, tokens, width], for the states that went through `Recorder.state`."""
+    """[batch, tokens, width], the same states on each token of their word."""
 
     @property
     def attentions(self) -> tuple[Tensor, ...]:
         return (*self.to_question.values(), *self.to_context.values(), *self.to_self.values())
 
-    def hidden_states(self, words: Words) -> tuple[Tensor, ...]:
-        return tuple(
-            self.on_tokens[name] if name in self.on_tokens else words.spread(state)
-            for name, state in self.states.items()
-        )
+    @property
+    def hidden_states(self) -> tuple[Tensor, ...]:
+        return tuple(self.on_tokens.values())
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from hf_mrc.reader.kernels.devices import send
 from hf_mrc.reader.lexicon import Lexicon
 from hf_mrc.text.layout import FIRST_BYTE, FIRST_WORD, NEXT_BYTE, SEP, SPELLING_BYTES, UNKNOWN_ROW
 
@@ -32,6 +33,9 @@ class Text:
     """[batch, words] True on words, false on padding."""
     first_tokens: Tensor
     """[batch, words] Where in its row of `input_ids` each word begins."""
+
+    def to(self, device: torch.device) -> Text:
+        return Text(send(self.words, device), send(self.mask, device), send(self.first_tokens, device))
 
 
 @dataclass
@@ -57,6 +61,11 @@ class Words:
     """[batch, tokens] True on the first token after any padding, which stands for "no answer"."""
     vectors: Tensor | None = None
     """[distinct, width] The words' vectors, if the caller gave them. No two words then count as the same."""
+
+    def to(self, device: torch.device) -> Words:
+        """The same words, with all their tensors on this device."""
+        tensors = {name: send(value, device) for name, value in vars(self).items() if isinstance(value, Tensor)}
+        return replace(self, question=self.question.to(device), context=self.context.to(device), **tensors)
 
     def spread(self, states: Tensor) -> Tensor:
         """Each context word's state, [batch, words, width], on all of its tokens, and zeros on other tokens."""
@@ -129,22 +138,24 @@ def group_words(
 
 
 def describe_each(lexicon: Lexicon, words: WordTokens, token_vectors: Tensor | None = None) -> Descriptions:
-    """Every word as a distinct one, with the vector that `token_vectors` has on its first token, if that is given."""
-    ids, first, last = words
+    """Every word as a distinct one, with the vector that `token_vectors` has on its first token, if that is given.
+
+    `places` stays on the device of `words`. The rest is on the lexicon's.
+    """
+    ids, first, last = (send(tensor, lexicon.rows.device) for tensor in words)
     word_ids, known = ids[first], first == last
-    positions = first[:, None] + torch.arange(SPELLING_BYTES, device=ids.device)
-    inside = (positions <= last[:, None]).long()
-    spelled = ((ids[positions * inside] - FIRST_BYTE) % 256 + 1) * inside
+    tokens, inside = _first_tokens(ids, first, last)
+    spelled = ((tokens - FIRST_BYTE) % 256 + 1) * inside
 
     written = torch.where(known[:, None], lexicon.spellings.index_select(0, word_ids).long(), spelled)
     lower_ids = lexicon.lowercase[word_ids].long()
     lower = torch.where(known[:, None], lexicon.spellings.index_select(0, lower_ids).long(), spelled)
     lower = lower + 32 * ((lower > ord("A")) & (lower <= ord("Z") + 1)).long()
 
-    multipliers = torch.tensor(_MULTIPLIERS, device=ids.device)
+    multipliers = send(torch.tensor(_MULTIPLIERS, device="cpu"), ids.device)
     lower = lower * multipliers
     return Descriptions(
-        places=torch.arange(first.size(0), device=ids.device),
+        places=torch.arange(first.size(0), device=words.ids.device),
         rows=torch.where(known, lexicon.rows[word_ids].long(), UNKNOWN_ROW),
         spellings=written,
         keys=torch.stack([(written * multipliers).sum(1), lower.sum(1), lower[:, :_STEM_BYTES].sum(1)]),
@@ -154,19 +165,20 @@ def describe_each(lexicon: Lexicon, words: WordTokens, token_vectors: Tensor | N
 
 
 def describe_distinct(lexicon: Lexicon, words: WordTokens) -> Descriptions:
-    each = describe_each(lexicon, words)
-    samples, places = _distinct(each.keys[0] + each.rows)
-    return Descriptions(
-        places, each.rows[samples], each.spellings[samples], each.keys[:, samples], each.initials[samples]
-    )
+    """Describe each distinct word once. Words are told apart by their ids, so a GPU need not be asked."""
+    ids, first, last = words
+    tokens, inside = _first_tokens(ids, first, last)
+    keys = (tokens * inside * torch.tensor(_MULTIPLIERS, device=ids.device)).sum(1)
+    distinct, places = torch.unique(keys, return_inverse=True)
+    samples = torch.zeros_like(distinct).scatter(0, places, torch.arange(places.size(0), device=ids.device))
+    return describe_each(lexicon, WordTokens(ids, first[samples], last[samples]))._replace(places=places)
 
 
-def _distinct(keys: Tensor) -> tuple[Tensor, Tensor]:
-    """The place of one word for each distinct key, and each word's number among those."""
-    # On the CPU, because MPS has been reported to merge different integers above 2^24.
-    distinct, places = torch.unique(keys.cpu(), return_inverse=True)
-    samples = torch.zeros_like(distinct).scatter(0, places, torch.arange(places.size(0), device="cpu"))
-    return samples.to(keys.device), places.to(keys.device)
+def _first_tokens(ids: Tensor, first: Tensor, last: Tensor) -> tuple[Tensor, Tensor]:
+    """[words, SPELLING_BYTES] twice: the ids from each word's first on, and 1 where they are still inside the word."""
+    positions = first[:, None] + torch.arange(SPELLING_BYTES, device=ids.device)
+    inside = (positions <= last[:, None]).long()
+    return ids[positions * inside], inside
 
 
 def _text(offsets: Tensor, counts: Tensor, places: Tensor, positions: Tensor) -> Text:

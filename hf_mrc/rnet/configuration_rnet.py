@@ -41,7 +41,6 @@ class RNetConfig(ReaderConfig):
         "cosine_attention": SWITCH,
         "attend_to_self": SWITCH,
     }
-    since_format_2 = (*ReaderConfig.since_format_2, "shared_encoder", "cosine_attention", "attend_to_self")
 
     def __init__(
         self,

@@ -9,6 +9,7 @@ import upstream
 from helpers import TINY
 
 from hf_mrc.checkpoints.architectures import ARCHITECTURES
+from hf_mrc.reader.lexicon import Lexicon
 from hf_mrc.text.layout import CLS, FIRST_WORD, SEP
 
 ModelTesterMixin, ConfigTester = upstream.common_tests()
@@ -44,6 +45,10 @@ class Common(ModelTesterMixin):
     def setUp(self):
         torch.manual_seed(0)
         self.model_tester = Inputs(self.architecture)
+        # They train models of random words, which a reader otherwise refuses.
+        random_words = mock.patch.object(Lexicon, "has_placeholders", return_value=False)
+        random_words.start()
+        self.addCleanup(random_words.stop)
         # The tests tell a base model from one with a head by Transformers' lists of its own models' names.
         tests = sys.modules[ModelTesterMixin.__module__]
         for name, kind in zip(("MODEL", "MODEL_FOR_QUESTION_ANSWERING"), self.all_model_classes, strict=True):

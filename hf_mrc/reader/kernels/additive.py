@@ -8,19 +8,21 @@ from torch.utils.checkpoint import checkpoint
 
 from hf_mrc.compat import loop_kept_in_traces
 
-_FLOATS = 1 << 20  # held at a time, which fits a processor's cache
+# How many values are held at a time. A CPU is fastest on what fits its cache, and a GPU on a few large pieces.
+_FLOATS, _FLOATS_ON_A_GPU = 1 << 20, 1 << 27
 
 
 def additive_scores(queries: Tensor, keys: Tensor, vector: Tensor) -> Tensor:
     """`vector . tanh(query + key)` for each pair, [batch, queries, keys]."""
     if torch.jit.is_tracing():
         return _in_a_graph(queries, keys, vector)
+    floats = _FLOATS if queries.is_cpu else _FLOATS_ON_A_GPU
     each_query = keys.size(1) * keys.size(2)
-    rows = max(1, _FLOATS // (queries.size(1) * each_query))
+    rows = max(1, floats // (queries.size(1) * each_query))
     score = _scores_again if torch.is_grad_enabled() else _scores
     return torch.cat(
         [
-            torch.cat([score(part, key, vector) for part in query.split(max(1, _FLOATS // each_query), 1)], 1)
+            torch.cat([score(part, key, vector) for part in query.split(max(1, floats // each_query), 1)], 1)
             for query, key in zip(queries.split(rows), keys.split(rows), strict=True)
         ]
     )

@@ -22,5 +22,5 @@ def attend(q: Tensor, k: Tensor, v: Tensor, bias: Tensor | None) -> Tensor:
 
 
 def has_padding(mask: Tensor) -> bool:
-    """A batch without any can skip its masks. A traced graph must serve every batch."""
-    return torch.jit.is_tracing() or not mask.all()
+    """Whether a batch needs its masks. A traced graph must serve every batch, and asking a GPU would mean a wait."""
+    return torch.jit.is_tracing() or not mask.is_cpu or not mask.all()

@@ -8,9 +8,18 @@ from pathlib import Path
 from hf_mrc.storage import write_text
 
 STUB_MODULE = "hf_mrc_classes"
+# Transformers answers a missing import outside a `try` with its own advice, to install that name from PyPI.
 STUB = '''"""Points Transformers at the installed hf-mrc package, which holds this model's code."""
 
-import hf_mrc
+try:
+    import hf_mrc
+except ModuleNotFoundError as error:
+    if error.name != "hf_mrc":
+        raise
+    raise ImportError(
+        "This model needs the hf-mrc package, which is not on PyPI: a package of that name there is someone else's. "
+        "Get hf-mrc's source, and run `pip install .` in its folder."
+    ) from None
 
 
 def __getattr__(name):

@@ -20,6 +20,7 @@ from hf_mrc.vocabulary.building import build_vocabulary, count_words
 from hf_mrc.vocabulary.vectors import WordVectors
 
 ROOT = Path(__file__).parent.parent
+STORED = ROOT / "tests" / "fixtures" / "stored"
 RUN_QA = ROOT / "examples" / "run_qa.py"
 ARCHITECTURES = ("fusionnet", "qanet", "rnet")
 Q, C, F = "Where does Mira work?", "Mira works in Tartu.", "The river froze early that year. "

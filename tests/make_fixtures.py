@@ -7,12 +7,12 @@ import json
 
 import torch
 import transformers
-from helpers import ARCHITECTURES, ROOT, save, tiny_reader, tiny_vocabulary
+from helpers import ARCHITECTURES, STORED, save, tiny_reader, tiny_vocabulary
 
+from hf_mrc.format_versions import CHECKPOINT_VERSION
 from hf_mrc.storage import new_folder
-from hf_mrc.text.layout import CHECKPOINT_VERSION
 
-FOLDER = ROOT / "tests" / "fixtures" / f"format-{CHECKPOINT_VERSION}"
+FOLDER = STORED / f"format-{CHECKPOINT_VERSION}"
 QUESTION, CONTEXT = "Where does Zyxwell WORK?", "Mira’s café froze. Zyxwell works in Tartu, 北."
 _REMEDIES = {"cosine_attention": True, "attend_to_self": False, "tuned_words": 30}
 FIELDS = {  # between them, every field that is new in this version

@@ -31,9 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     common.quiet_transformers()
-    from hf_mrc.backends.onnx import SETTINGS_FILE
     from hf_mrc.generating.generator import Generator
-    from hf_mrc.generating.parts import Generation
+    from hf_mrc.generating.parts import SETTINGS_FILE, Generation
     from hf_mrc.generating.sources import read_excerpts
     from hf_mrc.training.summary import public_name
     from hf_mrc.training.teacher import Teacher

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import importlib.util
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from hf_mrc.backends.threads import allowed_threads
+from hf_mrc.checkpoints.fingerprint import fingerprint
 from hf_mrc.generating.excerpts import PROMPT
 from hf_mrc.storage import cache_entry, cache_folder
 from hf_mrc.text.sentences import words
@@ -31,10 +31,7 @@ class Generator:
             model = AutoModelForSeq2SeqLM.from_pretrained(name, trust_remote_code=False)
         except (OSError, ValueError) as error:
             raise ValueError(f"{name} is not a T5 model that can be loaded. Check the name.") from error
-        digest = hashlib.sha256()
-        for weight in model.parameters():
-            digest.update(weight.detach().float().numpy().tobytes())
-        self.identity = digest.hexdigest()[:20]
+        self.identity = fingerprint(model.parameters())[:20]
         self.folder = cache_folder() / "generators" / self.identity
         cache_entry(self.folder, lambda: _convert(name, self.folder))
 

@@ -1,15 +1,14 @@
-"""What makes a run the run that it is. Each checkpoint records it, so that no other run can go on from there."""
+"""A record of a run's data, model and recipe. Each checkpoint holds it, so that no other run can resume there."""
 
 from __future__ import annotations
 
-import hashlib
 import json
 from dataclasses import fields
 from pathlib import Path
 
-import torch
 from transformers import PreTrainedModel, TrainingArguments
 
+from hf_mrc.checkpoints.fingerprint import fingerprint, parameters_by_name
 from hf_mrc.training.arguments import DataArguments, ModelArguments, RecipeArguments
 from hf_mrc.training.summary import public_name
 
@@ -27,7 +26,7 @@ _HASHED = ("the starting weights", "the training data")
 def settings_identity(
     model: PreTrainedModel, model_args: ModelArguments, data: DataArguments, args: RecipeArguments
 ) -> Identity:
-    """All but the data. Precision, devices, logging and saving may change between the parts of one run."""
+    """Record the model and the recipe. Precision, devices, logging and saving are left out, since they may change."""
     stock = {each.name for each in fields(TrainingArguments)} | {"overwrite_output_dir"}
     ours = [each.name for each in fields(args) if each.name not in stock]
     identity: Identity = {f"--{name}": getattr(args, name) for name in (*_LENGTH, *_STOCK, *ours)}
@@ -38,7 +37,8 @@ def settings_identity(
     start = model_args.model_name_or_path
     if not (start and Path(start).resolve().is_relative_to(Path(args.output_dir or ".").resolve())):
         identity["--reader_config"] = json.loads(model_args.reader_config or "{}")
-        identity["the starting weights"] = start and _hash_of_encoder(model)
+        encoder = parameters_by_name(model.base_model)  # without the head, which may be new and random
+        identity["the starting weights"] = start and fingerprint(encoder)[:16]
     return dict(json.loads(json.dumps(identity, default=str)))
 
 
@@ -58,20 +58,7 @@ def check_same_run(checkpoint: Path, identity: Identity, *, may_change_length: b
 
 
 def _recorded(checkpoint: Path) -> Identity:
-    """A checkpoint of the first release has no record, and shows only its architecture and its learning rate."""
+    """Read a checkpoint's record. One of release 0.1 has none, and tells only its architecture."""
     if (checkpoint / IDENTITY_FILE).exists():
         return dict(json.loads((checkpoint / IDENTITY_FILE).read_bytes()))
-    known: Identity = {"the architecture": json.loads((checkpoint / "config.json").read_bytes()).get("model_type")}
-    if (path := checkpoint / "scheduler.pt").exists() and (
-        rates := torch.load(path, weights_only=True).get("base_lrs")
-    ):
-        known["--learning_rate"] = rates[0]
-    return known
-
-
-def _hash_of_encoder(model: PreTrainedModel) -> str:
-    """Without the head, which may be new and random."""
-    digest = hashlib.sha256()
-    for _, weight in sorted(model.base_model.named_parameters()):
-        digest.update(weight.detach().float().cpu().numpy().tobytes())
-    return digest.hexdigest()[:16]
+    return {"the architecture": json.loads((checkpoint / "config.json").read_bytes()).get("model_type")}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import islice
@@ -16,6 +15,7 @@ from hf_mrc.answering.engine import Run
 from hf_mrc.backends.cutters import cutter_for
 from hf_mrc.backends.pytorch import TorchRun
 from hf_mrc.checkpoints.exports import cached_export
+from hf_mrc.checkpoints.fingerprint import fingerprint, parameters_by_name
 from hf_mrc.checkpoints.loading import load_checkpoint
 from hf_mrc.pipelines.onnx_reader import OnnxReader
 from hf_mrc.storage import cache_folder
@@ -44,11 +44,7 @@ class Teacher:
         self.model, self.tokenizer = load_checkpoint(name)
         self.cutter = cutter_for(self.model, self.tokenizer)
         self.device, self.int8, self.folder = torch.device(device), int8, Path(folder or cache_folder())
-
-        identity = hashlib.sha256(f"{FORMAT_VERSION} {int8}".encode())
-        for _, tensor in sorted(self.model.named_parameters()):
-            identity.update(tensor.detach().float().numpy().tobytes())
-        self.identity = identity.hexdigest()[:20]
+        self.identity = fingerprint(parameters_by_name(self.model), f"{FORMAT_VERSION} {int8}")[:20]
         self.cache = LogitCache(self.folder / "teachers" / f"{self.identity}.sqlite")
 
     def prepare(self, pairs: Iterable[Pair], total: int | None = None) -> int:

@@ -2,10 +2,23 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 import torch
-from helpers import ARCHITECTURES, ROOT, C, Q, every_architecture, python, read_json, save, tiny_reader, tiny_vocabulary
+from helpers import (
+    ARCHITECTURES,
+    STORED,
+    TINY,
+    C,
+    Q,
+    every_architecture,
+    python,
+    read_json,
+    save,
+    tiny_reader,
+    tiny_vocabulary,
+)
 from torch.testing import assert_close
 from transformers import AutoModel, AutoModelForQuestionAnswering, AutoTokenizer, pipeline
 
@@ -13,14 +26,14 @@ import hf_mrc
 from hf_mrc.format_versions import CHECKPOINT_VERSION
 
 pytestmark = pytest.mark.integration
-FIXTURES = ROOT / "tests" / "fixtures"
+LABELS = dict.fromkeys(["start_positions", "end_positions"], torch.tensor([4]))
 
 
 @every_architecture
 @pytest.mark.parametrize("writer", ["transformers-4", "transformers-5"])
 @pytest.mark.parametrize("version", range(1, CHECKPOINT_VERSION + 1))
 def test_each_format_as_each_version_of_transformers_saved_it(version, writer, architecture):
-    saved = FIXTURES / f"format-{version}"
+    saved = STORED / f"format-{version}"
     folder, expected = saved / writer / architecture, read_json(saved / "expected.json")
     assert read_json(folder / "config.json")["format_version"] == version
     inputs = AutoTokenizer.from_pretrained(folder)(expected["question"], expected["context"], return_tensors="pt")
@@ -100,16 +113,61 @@ def test_a_base_model_gets_a_sound_new_head(architecture, tiny_folders, tmp_path
 )
 def test_a_newer_format_is_refused(file, loader, tiny_folders, tmp_path):
     folder = shutil.copytree(tiny_folders["qanet"], tmp_path / "newer")
-    assert read_json(folder / file)["format_version"] == 1
+    assert read_json(folder / file)["format_version"] == (CHECKPOINT_VERSION if file == "config.json" else 1)
     (folder / file).write_text(json.dumps(read_json(folder / file) | {"format_version": 3}))
     with pytest.raises(ValueError, match=r"format version 3.*Upgrade hf-mrc"):
         loader.from_pretrained(folder)
 
 
 @pytest.mark.parametrize("name", ["RNet", "FusionNet", "QANet"])
-def test_a_default_config_fits_the_bundled_tokenizer(name):
+def test_a_default_config_gets_the_bundled_english_words(name):
     config = getattr(hf_mrc, f"{name}Config")()
     created, tokenizer = hf_mrc.create_reader(name.lower())
     assert created.config == config
-    output = AutoModelForQuestionAnswering.from_config(config)(**tokenizer(Q, C, return_tensors="pt"))
-    assert output.start_logits.isfinite().all()
+    model = AutoModelForQuestionAnswering.from_config(config)
+    assert_close(model.get_input_embeddings().state_dict(), created.get_input_embeddings().state_dict(), atol=0, rtol=0)
+    model(**tokenizer(Q, C, return_tensors="pt"), **LABELS).loss.backward()
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"vocab_size": 600, "num_vectors": 40},
+        {"vocab_size": 600, "num_vectors": 40, "vector_storage": "learned"},
+        {"vector_size": 8},
+        {"vector_size": 8, "vector_storage": "float"},
+    ],
+)
+def test_a_config_with_other_words_runs_but_cannot_be_trained(fields, tmp_path):
+    new = AutoModelForQuestionAnswering.from_config(hf_mrc.RNetConfig(**TINY["rnet"], **fields))
+    new.save_pretrained(tmp_path)
+    for model in (new, AutoModelForQuestionAnswering.from_pretrained(tmp_path).train()):
+        loss = model(torch.tensor([[1, 520, 2, 521, 522, 2]]), **LABELS).loss
+        assert loss.isfinite()
+        with pytest.raises(ValueError, match="create_reader"):
+            loss.backward()
+
+
+WITHOUT_THE_PACKAGE = """
+import sys, transformers
+sys.modules["hf_mrc"] = None
+try:
+    transformers.AutoConfig.from_pretrained(sys.argv[1], trust_remote_code=True)
+except ImportError as error:
+    print(error)
+"""
+
+
+def test_without_the_package_a_checkpoint_and_its_card_say_how_to_install_it():
+    folder = Path(hf_mrc.pretrained("qanet"))
+    for advice in (python(WITHOUT_THE_PACKAGE, folder), (folder / "README.md").read_text(encoding="utf-8")):
+        assert "not on PyPI" in advice
+        assert "`pip install .`" in advice
+        assert "pip install hf" not in advice
+
+
+def test_an_old_checkpoint_loads_through_its_own_stub_and_is_saved_in_the_newest_format(tmp_path):
+    code = "import sys, transformers as t; "
+    code += "t.AutoModel.from_pretrained(sys.argv[1], trust_remote_code=True).save_pretrained(sys.argv[2])"
+    python(code, STORED / "format-1" / "transformers-5" / "rnet", tmp_path)
+    assert read_json(tmp_path / "config.json")["format_version"] == CHECKPOINT_VERSION

@@ -118,14 +118,14 @@ class Curriculum(TrainerCallback, torch.utils.data.Dataset[Inputs]):
 
     def _draw(self, index: int, random: Generator, *, is_negative: bool, is_cropped: bool) -> tuple[int, Inputs]:
         args, row = self.args, self.rows[index]
-        sample = self._as_rows(row, is_negative, random) if _happens(args.table_rate, random) else None
+        sample = self._as_rows(row, is_negative, random) if random.random() < args.table_rate else None
         if sample is None:
             sample = (self._negative(index, row, random) if is_negative else None) or Sample.of(row)
             if is_cropped:
                 sample = augmentation.crop(sample, args.crop_words, random)
             else:
                 sample = self._among_others(sample, index, row, random)
-            if _happens(args.format_rate, random):
+            if random.random() < args.format_rate:
                 sample = formatting.reformat(sample, row["title"], random)
         if random.random() < args.capitals_rate:
             sample = augmentation.capitalize(sample, random)
@@ -170,7 +170,7 @@ class Curriculum(TrainerCallback, torch.utils.data.Dataset[Inputs]):
     def _among_others(self, sample: Sample, index: int, row: Row, random: Generator) -> Sample:
         """Other paragraphs of the article before and after it: one as a distractor, or several as neighbours."""
         count = int(random.random() < self.args.distractor_rate)
-        if _happens(self.args.neighbour_rate, random):
+        if random.random() < self.args.neighbour_rate:
             count = int(random.integers(2, _MOST_NEIGHBOURS + 1))
         for _ in range(count):
             if (text := self.articles.other_paragraph(index, row, random)) and text not in sample.text:
@@ -188,8 +188,3 @@ class Curriculum(TrainerCallback, torch.utils.data.Dataset[Inputs]):
         if random.random() < _DECOY and (decoy := self.articles.wrong_kind_of_answer(row, random)):
             others.insert(random.integers(len(others) + 1), (row["question"], decoy))
         return formatting.as_rows(row["question"], None if is_negative else answer, others, random) if others else None
-
-
-def _happens(rate: float, random: Generator) -> bool:
-    """A rate of 0 draws nothing, so that a run without it sees the data that it saw in earlier releases."""
-    return bool(rate) and random.random() < rate

@@ -86,11 +86,7 @@ class QuestionSet(torch.utils.data.Dataset[Inputs]):
         for example in self.examples:
             key, question, context = example["id"], example["question"], example["context"]
             decoder = SpanDecoder(
-                context,
-                top_k=args.n_best_size,
-                max_answer_len=longest,
-                whole_words=self.cutter.whole_words,
-                question=question,
+                context, top_k=args.n_best_size, max_answer_len=longest, whole_words=self.cutter.whole_words
             )
             for window in self.cutter.cut(question, context, args.max_seq_length, args.doc_stride):
                 decoder.add(window, *logits[next(places)])

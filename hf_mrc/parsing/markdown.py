@@ -3,88 +3,172 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from typing import Any
 
-from markdown_it import MarkdownIt
-from markdown_it.token import Token
+import pyromark
+from pyromark import Options
 
-from hf_mrc.parsing.blocks import Block, Content, table_row
-from hf_mrc.parsing.html import HtmlReader
-from hf_mrc.parsing.plain import plain_blocks
+from hf_mrc.parsing.blocks import Content
+from hf_mrc.parsing.builder import BlockBuilder
+from hf_mrc.parsing.drafts import CODE, HIDDEN, PREFORMATTED
+from hf_mrc.parsing.html import VOID_TAGS, HtmlReader, link_style
 from hf_mrc.parsing.source_map import Segment
 
-_PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"]).disable("text_join")
-_FRONT_MATTER = re.compile(r"---[ \t]*\r?\n(?=\w+:)(?s:.{0,10000}?)\n---[ \t]*\r?\n")
-_MARKER = re.compile(r"\[![A-Za-z]+\]$|\[[ xX]\] ")  # as in "> [!TIP]" and "- [x] Done"
-_LINK_TARGET = re.compile(r"[^\]]{0,16}\](?:\((?:[^()]|\([^()]*\))*\)|\[[^\]]*\])?")
+_OPTIONS = (
+    Options.ENABLE_TABLES
+    | Options.ENABLE_FOOTNOTES
+    | Options.ENABLE_STRIKETHROUGH
+    | Options.ENABLE_TASKLISTS
+    | Options.ENABLE_GFM
+    | Options.ENABLE_DEFINITION_LIST
+)
+_TAGS = {
+    "Paragraph": "p",
+    "Heading": "h",
+    "BlockQuote": "blockquote",
+    "CodeBlock": "pre",
+    "List": "ul",
+    "Item": "li",
+    "FootnoteDefinition": "div",
+    "DefinitionList": "dl",
+    "DefinitionListTitle": "dt",
+    "DefinitionListDefinition": "dd",
+    "Table": "table",
+    "TableHead": "thead",
+    "TableRow": "tr",
+    "TableCell": "td",
+    "Strong": "b",
+    "Strikethrough": "del",
+    "Link": "a",
+    "Image": "img",
+}
+_FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*\r?\n(?=[\w.-]+ ?[:=]|#)(.{0,10000}?)\n\1[ \t]*(?:\r?\n|\Z)", re.DOTALL)
+_FIELD = re.compile(r"""^([\w.-]+) ?[:=] +["']?([^\s"'>|\[{](?:[^\r\n]*[^\s"'])?)""", re.MULTILINE)
+_SITE_FIELDS = re.compile(r"layout|permalink|slug|weight|draft|id|toc|template|image|.*[._].*")
+# What site generators add to Markdown: template tags, ids and classes in braces, and the fences of notes
+_DIRECTIVE = re.compile(
+    r"\{%[^\n%]{0,300}%\}|\{\{[<%][^\n{}]{0,300}\}\}|\{\{(?<=\]\(\{\{)[^\n{}]{0,100}\}\}|\{(?:#[\w-]|: ?[.#])[^\n{}]{0,100}\}"
+    r"|:::(?<![^\s>]:::)[^\n\r]*|\[!(?:div|INCLUDE)[^\n\r]*"
+)
+_FILLER = "\u2060"  # it has no width, so it is dropped from the text, and it may stand in a link's address
+_TAG = re.compile(r"</?([a-zA-Z][\w-]*)")
 
 
-class _Finder:
-    """Finds where the parser's tokens stand in the source. It gives their lines, but not their columns."""
+class MarkdownReader:
+    """Passes Markdown, which stands at `offset` in its file, to a builder."""
 
-    def __init__(self, source: str, begin: int) -> None:
-        self.source = source
-        self._lines = [begin, *(begin + end.end() for end in re.finditer(r"\r\n?|\n", source[begin:])), len(source)]
-        self.cursor = self.end = begin
+    def __init__(self, builder: BlockBuilder, source: str, offset: int = 0) -> None:
+        self._builder, self._source, self._offset = builder, source, offset
+        self._html = HtmlReader(builder)
+        self._html_block: list[tuple[int, int]] = []
+        self._masked = _masked(source)
+        self._bytes = self._masked.encode(errors="replace")
+        self._byte = self._character = 0
+        self._markup_tags = {"li", "p", *VOID_TAGS, *(tag.lower() for tag in re.findall(r"</([\w-]+)", source))}
 
-    def move_to(self, token: Token) -> None:
-        if token.map:
-            self.cursor = max(self.cursor, self._lines[token.map[0]])
-            self.end = self._lines[min(token.map[1], len(self._lines) - 1)]
+    def read(self) -> None:
+        builder = self._builder
+        event: Any
+        for event, span in pyromark.events_with_range(self._bytes.decode(), options=_OPTIONS):
+            if isinstance(event, str):
+                if event != "Rule":
+                    start, end = self._characters(span)
+                    builder.line_break(self._offset + start, self._offset + end)
+                continue
+            ((name, value),) = event.items()
+            if name == "Text":
+                self._text(value, *self._characters(span))
+            elif name == "Start":
+                self._start(value)
+            elif name == "End":
+                self._end(value if isinstance(value, str) else next(iter(value)))
+            elif name == "Code":
+                self._code(value, *self._characters(span))
+            elif name == "Html":
+                self._html_block.append(self._characters(span))
+            elif name == "InlineHtml":
+                self._inline_html(*self._characters(span))
 
-    def piece(self, text: str, written: str) -> Segment:
-        start = self.source.find(written, self.cursor, self.end)
-        if start < 0:  # the parser changed it, as it does a line break within backticks
-            return Segment(text, self.cursor, self.cursor)
-        self.cursor = start + len(written)
-        return Segment(text, start, self.cursor)
+    def _characters(self, span: Any) -> tuple[int, int]:
+        """Turn the parser's offsets, which count bytes, into characters."""
+        start, end = span["start"], span["end"]
+        if len(self._bytes) == len(self._source):
+            return start, end
+        if start < self._byte:
+            first = self._character - len(self._bytes[start : self._byte].decode())
+        else:
+            first = self._character + len(self._bytes[self._byte : start].decode())
+        self._byte, self._character = end, first + len(self._bytes[start:end].decode())
+        return first, self._character
 
-    def pieces(self, inline: Token) -> Iterator[Segment]:
-        for token in inline.children or []:
-            if token.type == "text" and (marker := _MARKER.match(token.content)):
-                self.piece("", marker[0])
-                yield self.piece(rest := token.content[marker.end() :], rest)
-            elif token.type in ("text", "code_inline"):
-                yield self.piece(token.content, token.content)
-            elif token.type == "text_special":
-                yield self.piece(token.content, token.markup)
-            elif token.type in ("softbreak", "hardbreak"):
-                yield self.piece("\n", "\n")
-            elif token.type == "html_inline":
-                yield self.piece(" " if token.content.startswith("<br") else "", token.content)
-            elif token.type == "image" or (token.type == "link_close" and token.markup != "autolink"):
-                self.piece("", token.content)
-                if target := _LINK_TARGET.match(self.source, self.cursor, self.end):
-                    self.cursor = target.end()
+    def _text(self, text: str, start: int, end: int) -> None:
+        is_masked = text.startswith((";", "-")) or self._builder.state.style & PREFORMATTED
+        if is_masked and len(text) == end - start:
+            text = self._source[start:end]
+        self._builder.text(Segment(text, self._offset + start, self._offset + end))
+
+    def _code(self, text: str, start: int, end: int) -> None:
+        """Read a code span, whose offsets include its backticks and any padding."""
+        margin = (end - start - len(text)) // 2
+        if self._masked[start + margin : end - margin].replace("\n", " ") == text:
+            start, end = start + margin, end - margin
+            text = self._source[start:end].replace("\n", " ")
+        self._builder.text(Segment(text, self._offset + start, self._offset + end), CODE)
+
+    def _start(self, element: Any) -> None:
+        name, details = (element, None) if isinstance(element, str) else next(iter(element.items()))
+        if name == "Heading":
+            self._builder.open("h", level=int(details["level"][1]))
+        elif name == "Link":
+            self._builder.open("a", 0 if details["link_type"] == "Email" else link_style(details["dest_url"]))
+        elif name in _TAGS:
+            self._builder.open(_TAGS[name], HIDDEN if name == "Image" else 0)
+
+    def _end(self, name: str) -> None:
+        if name in _TAGS:
+            self._builder.close(_TAGS[name])
+        elif name == "HtmlBlock" and self._html_block:
+            # Between its lines may stand the marks of a quotation.
+            parts, position = [], self._html_block[0][0]
+            for start, end in self._html_block:
+                parts += [" " * (start - position), self._masked[start:end]]
+                position = end
+            self._html.read("".join(parts), self._offset + self._html_block[0][0])
+            self._html_block.clear()
+
+    def _inline_html(self, start: int, end: int) -> None:
+        """Read a tag. One that is never closed, as in `Vec<u8>` or `<your-name>`, is text."""
+        html = self._source[start:end]
+        tag = _TAG.match(html)
+        if not tag or tag[1].lower() in self._markup_tags or "=" in html or html.endswith("/>"):
+            self._html.read(html, self._offset + start)
+        else:
+            self._builder.text(Segment(html, self._offset + start, self._offset + end))
+
+
+def _masked(source: str) -> str:
+    """The source with what would mislead the parser replaced, character for character."""
+    if "\r" in source:
+        source = re.sub(r"\r(?!\n)", "\n", source)
+    if "{" in source or ":::" in source or "[!" in source:
+        source = _DIRECTIVE.sub(lambda directive: _FILLER * len(directive[0]), source)
+    if "!!! " in source or "??? " in source:  # MkDocs indents a note's text, which would be code outside a list
+        source = re.sub(r"(?m)^(?:!!!|\?\?\?) (?=\w)", "-   ", source)
+    return re.sub(r"\n:(?=[^\s-])", "\n;", source)  # a colon starts a definition only if a space follows
 
 
 def read_markdown(source: str) -> Content:
-    front = _FRONT_MATTER.match(source)
-    body = front.end() if front else 0
-    blocks, finder = list(plain_blocks(source, 0, body)), _Finder(source, body)
-    level = 0
-    header: list[list[Segment]] = []
-    cells: list[list[Segment]] | None = None
-    for token in _PARSER.parse(source[body:]):
-        finder.move_to(token)
-        if token.type == "inline" and cells is not None:
-            cells.append(list(finder.pieces(token)))
-        elif token.type == "inline":
-            blocks.append(Block(list(finder.pieces(token)), level=level))
-        elif token.type in ("heading_open", "heading_close"):
-            level = int(token.tag[1]) if token.type == "heading_open" else 0
-        elif token.type in ("fence", "code_block"):
-            finder.piece("", token.markup + token.info)
-            lines = [line.strip() for line in token.content.splitlines()]
-            blocks += [Block([finder.piece(line, line)]) for line in lines if line]
-        elif token.type == "html_block":
-            blocks += HtmlReader(source, finder.cursor, finder.end).blocks
-        elif token.type == "table_open":
-            header = []
-        elif token.type == "tr_open":
-            cells = []
-        elif token.type == "tr_close" and cells is not None:
-            if header:
-                blocks.append(table_row(cells, header))
-            header, cells = header or cells, None
-    return Content(source, blocks)
+    builder = BlockBuilder()
+    title, start = "", 0
+    if front_matter := _FRONT_MATTER.match(source):
+        start = front_matter.end()
+        for field in _FIELD.finditer(source, *front_matter.span(2)):
+            if field[1] == "title":
+                title = field[2]
+            if not _SITE_FIELDS.fullmatch(field[1]):
+                builder.open("p")
+                builder.text(Segment.inserted(f"{field[1]}: "))
+                builder.text(Segment.of(source, *field.span(2)))
+                builder.close("p")
+    MarkdownReader(builder, source[start:], start).read()
+    return Content(source, builder.finish(), title)

@@ -54,7 +54,9 @@ class MappedText:
         real = [index for index, segment in enumerate(segments) if segment.start >= 0 and segment.text.strip()]
         if not real:
             return None
-        first, last = segments[real[0]], segments[real[-1]]
+        # A row's merged cell stands earlier in the source than the cells before it.
+        first = min((segments[index] for index in real), key=lambda segment: segment.start)
+        last = max((segments[index] for index in real), key=lambda segment: segment.end)
         return Segment(
             "".join(segment.text for segment in segments[real[0] : real[-1] + 1]).strip(),
             first.part(len(first.text) - len(first.text.lstrip()), len(first.text)).start,

@@ -2,22 +2,17 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Iterator, Sized
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import tee
 
-from hf_mrc.answering.assistant import Assisted
+from hf_mrc.answering.assistant import answer_with_assistant
 from hf_mrc.answering.calls import Context, Pair
 from hf_mrc.answering.decoding import Answer
 from hf_mrc.answering.engine import Engine, OnWindow
+from hf_mrc.answering.from_documents import answer_from_documents
 from hf_mrc.answering.options import Options
-from hf_mrc.answering.quoting import Quote, no_answer, quote_passage, quote_text
-from hf_mrc.answering.ranking import Ranking, WeightedText, rank
-from hf_mrc.documents.collection import Documents
-
-_SEARCH_WEIGHT = 0.8  # a passage counts exp(this * (its BM25 score - the best one's))
-_SPARE_SPANS = 4  # since `quote_passage` drops some
+from hf_mrc.answering.quoting import Quote, quote_text
 
 
 @dataclass(frozen=True)
@@ -34,21 +29,18 @@ class Answerer:
         return self._in_batches(pairs, options, on_window)
 
     def answer(self, question: str, context: Context, options: Options, on_window: OnWindow = None) -> list[Answer]:
-        if isinstance(context, Documents):
-            return [quote.answer for quote in self._from_documents(question, context, options, on_window)]
-        if self.assistant is None:
-            return self.engine.answers(next(self.engine.read([(question, context)], options, on_window)), options)
-        spans, null_score = self._rank(question, [WeightedText(context)], options, on_window)
-        found = [Answer(score=score, start=start, end=end, answer=context[start:end]) for score, _, start, end in spans]
-        if options.handle_impossible_answer or not found:
-            found.append(Answer(score=null_score if options.handle_impossible_answer else 0, start=0, end=0, answer=""))
-        return sorted(found, key=lambda answer: -answer["score"])[: options.top_k]
+        """One question's answers, best first."""
+        if not isinstance(context, str):
+            return [quote.answer for quote in self.quote(question, context, options, on_window)[: options.top_k]]
+        if self.assistant:
+            return answer_with_assistant(self.engine, self.assistant, question, context, options, on_window)
+        return self.engine.answers(next(self.engine.read([(question, context)], options, on_window)), options)
 
     def quote(self, question: str, context: Context, options: Options, on_window: OnWindow = None) -> list[Quote]:
-        """The same answers, each in its sentence."""
-        if isinstance(context, Documents):
-            return self._from_documents(question, context, options, on_window)
-        return [quote_text(answer, context) for answer in self.answer(question, context, options, on_window)]
+        """The same answers, each in its sentence. From documents, "no answer" does not count towards `top_k`."""
+        if isinstance(context, str):
+            return [quote_text(answer, context) for answer in self.answer(question, context, options, on_window)]
+        return answer_from_documents(self.engine, self.assistant, question, context, options, on_window)
 
     def _in_batches(self, pairs: Iterable[Pair], options: Options, on_window: OnWindow) -> Iterator[list[Answer]]:
         to_read, to_answer = tee(pairs)
@@ -59,23 +51,3 @@ class Answerer:
                 yield self.engine.answers(next(decoders), options)
             else:
                 yield self.answer(question, context, options, on_window)
-
-    def _rank(self, question: str, texts: list[WeightedText], options: Options, on_window: OnWindow) -> Ranking:
-        if self.assistant:
-            return Assisted(self.engine, self.assistant).rank(question, texts, options, on_window)
-        return rank(self.engine, question, texts, options, on_window)
-
-    def _from_documents(
-        self, question: str, documents: Documents, options: Options, on_window: OnWindow
-    ) -> list[Quote]:
-        hits = documents._search(question, None if options.passages == "all" else options.passages)
-        texts = [WeightedText(each.text, math.exp(_SEARCH_WEIGHT * (score - hits[0][1]))) for each, score in hits]
-        ranking = self._rank(question, texts, replace(options, top_k=2 * options.top_k + _SPARE_SPANS), on_window)
-        distinct: dict[tuple[str | None, int, int], Quote] = {}
-        for span in ranking.spans:
-            if len(distinct) < options.top_k and (quote := quote_passage(span, hits[span.text][0])):
-                distinct.setdefault((quote.answer["source"], quote.answer["start"], quote.answer["end"]), quote)
-        found = list(distinct.values())
-        if options.handle_impossible_answer or not found:
-            found.append(no_answer(ranking.null_score if options.handle_impossible_answer else 0.0))
-        return sorted(found, key=lambda quote: -quote.answer["score"])[: options.top_k]

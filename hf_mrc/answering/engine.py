@@ -11,6 +11,8 @@ from typing import Protocol
 from hf_mrc import limits
 from hf_mrc.answering.decoding import Answer, SpanDecoder
 from hf_mrc.answering.options import Options
+from hf_mrc.answering.spans import SpanRules, Spans, score_spans
+from hf_mrc.documents.passage import Passage
 from hf_mrc.text.scripts import is_chinese_text
 from hf_mrc.text.tokens import Floats
 from hf_mrc.text.windows import Batch, Window, WindowCutter
@@ -38,7 +40,7 @@ class Engine:
     config: AnswerSettings
 
     def read(
-        self, pairs: Iterable[tuple[str, str]], options: Options, on_window: OnWindow = None
+        self, pairs: Iterable[tuple[str, str | Passage]], options: Options, on_window: OnWindow = None
     ) -> Iterator[SpanDecoder]:
         """Yield each pair's finished decoder, in order, holding only a few batches of windows at a time.
 
@@ -51,7 +53,7 @@ class Engine:
         cut: deque[SpanDecoder] = deque()  # pairs whose windows have all been cut
         for question, context in pairs:
             decoder = self.decoder(question, context, options)
-            for window in self.windows(question, context, options):
+            for window in self.windows(question, decoder.context, options):
                 waiting.append((window, decoder))
                 if len(waiting) == capacity:
                     self._run_all(waiting, options.batch_size, on_window)
@@ -72,27 +74,31 @@ class Engine:
         length = options.max_seq_len or self.max_seq_len
         return self.cutter.cut(question, context, length, options.doc_stride, options.max_question_len)
 
-    def decoder(self, question: str, context: str, options: Options) -> SpanDecoder:
-        return SpanDecoder(
-            context,
-            top_k=options.top_k,
-            max_answer_len=options.max_answer_len or int(getattr(self.config, "max_answer_len", DEFAULT_ANSWER_LEN)),
-            whole_words=self.cutter.whole_words,
-            align_to_words=options.align_to_words,
-            question=question,
-        )
+    def decoder(self, question: str, context: str | Passage, options: Options) -> SpanDecoder:
+        return SpanDecoder(context, top_k=options.top_k, **self._rules(options)._asdict())
+
+    def spans(self, question: str, passage: Passage, options: Options, on_window: OnWindow = None) -> Iterator[Spans]:
+        """All the spans of each window of a short passage, for a caller that weighs them in its own way."""
+        for window in self.windows(question, passage.text, options):
+            start_logits, end_logits = self.run(self.cutter.pad([self.cutter.inputs(window, passage.text)]))
+            if on_window:
+                on_window(window)
+            yield score_spans(passage, window, start_logits[0], end_logits[0], self._rules(options))
 
     @property
     def max_seq_len(self) -> int | None:
         """A reader's own window. Other models' configs use this name for a limit, which may be far too long."""
         return getattr(self.config, "max_seq_len", None) if self.cutter.whole_words else None
 
-    @property
-    def null_threshold(self) -> float:
-        return float(getattr(self.config, "null_score_diff_threshold", 0.0))
-
     def answers(self, decoder: SpanDecoder, options: Options) -> list[Answer]:
-        return decoder.answers(allow_null=options.handle_impossible_answer, null_threshold=self.null_threshold)
+        threshold = options.null_score_diff_threshold
+        if threshold is None:
+            threshold = float(getattr(self.config, "null_score_diff_threshold", 0.0))
+        return decoder.answers(allow_null=bool(options.handle_impossible_answer), null_threshold=threshold)
+
+    def _rules(self, options: Options) -> SpanRules:
+        longest = options.max_answer_len or int(getattr(self.config, "max_answer_len", DEFAULT_ANSWER_LEN))
+        return SpanRules(longest, self.cutter.whole_words, options.align_to_words)
 
     def _run_all(self, waiting: list[tuple[Window, SpanDecoder]], batch_size: int | None, on_window: OnWindow) -> None:
         if len(waiting) > 1:

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import difflib
+import math
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
 from typing import Literal, TypedDict
 
-DEFAULT_PASSAGES = 8
+from hf_mrc.documents.search import DEFAULT_PASSAGES
+
 _WITHOUT_EFFECT = ("padding", "num_workers")  # the old pipeline took these, and its answers never depended on them
 # The old pipeline ignored these, though those who pass them expect something.
 _IGNORED = {
@@ -26,7 +28,8 @@ class CommonArguments(TypedDict, total=False):
     max_seq_len: int | None
     doc_stride: int | None
     max_question_len: int | None
-    handle_impossible_answer: bool
+    handle_impossible_answer: bool | None
+    null_score_diff_threshold: float | None
     align_to_words: bool
     batch_size: int | None
     passages: int | Literal["all"]
@@ -47,7 +50,9 @@ class Options:
     max_seq_len: int | None = None
     doc_stride: int | None = None
     max_question_len: int | None = None
-    handle_impossible_answer: bool = False
+    handle_impossible_answer: bool | None = None
+    """None is on for documents, and off for a plain string."""
+    null_score_diff_threshold: float | None = None
     align_to_words: bool = True
     batch_size: int | None = None
     passages: int | Literal["all"] = DEFAULT_PASSAGES
@@ -57,7 +62,6 @@ class Options:
     def updated(self, given: Mapping[str, object]) -> Options:
         changes: dict[str, object] = {}
         for name, value in given.items():
-            name = "top_k" if name == "topk" else name
             if name in _IGNORED:
                 warnings.warn(f"Question answering ignores {name}. {_IGNORED[name]}", stacklevel=2)
             elif name not in OPTION_NAMES and name not in _WITHOUT_EFFECT:
@@ -85,6 +89,10 @@ def _checked(name: str, value: object) -> object:
     if name == "assistant_confidence_threshold":
         if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= 1:
             raise ValueError(f"{name} must be a number from 0 to 1, not {value!r}.")
+        return float(value)
+    if name == "null_score_diff_threshold":
+        if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
+            raise ValueError(f'{name} must be a number, not {value!r}. Above 0, it makes "no answer" rarer.')
         return float(value)
     if name == "passages" and value == "all":
         return value

@@ -3,20 +3,15 @@
 from __future__ import annotations
 
 import argparse
-import json
-import os
-import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
 
 from hf_mrc.cli import common
+from hf_mrc.cli.display import SHOWN_IF_UNSURE, as_json, as_lines
 from hf_mrc.cli.documents import add_document_arguments, read_context
 from hf_mrc.messages import one_line
-
-if TYPE_CHECKING:
-    from hf_mrc.answering.quoting import Quote
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--passages",
         type=_passages,
         metavar="N|all",
-        help="how many of the best-matching passages to read (default: 8)",
+        help="how many passages to rank the sentences of (default: 20)",
     )
     common.add_reading_arguments(parser)
 
@@ -49,15 +44,23 @@ def run(args: argparse.Namespace) -> None:
         check_pair(question, context)
     answerer = common.load_answerer(args)
 
+    on_terminal = sys.stdout.isatty() and not args.json
+    if on_terminal and not isinstance(context, str):  # there, an unsure answer is followed by the next ones
+        options = replace(options, top_k=max(args.top_k, SHOWN_IF_UNSURE))
     for question in _questions(args):
-        with common.progress(unit=" windows", desc="Reading") as bar:
-            quotes = answerer.quote(question, context, options, lambda window: bar.update())
+        try:
+            with common.progress(unit=" windows", desc="Reading") as bar:
+                quotes = answerer.quote(question, context, options, lambda window: bar.update())
+        except ValueError as error:
+            if not args.interactive:
+                raise
+            common.note(f"error: {error}")  # and the next question may be a better one
+            continue
         if args.json:
-            records = [_record(quote) for quote in quotes]
-            print(_json(records if args.top_k > 1 else records[0]), flush=True)
+            print(as_json(quotes, args.top_k), flush=True)
         else:
             heading = [one_line(question)] if len(args.question) > 1 else []
-            print(*heading, *map(_display, quotes), sep="\n", flush=True)
+            print(*heading, *as_lines(quotes, args.top_k, on_terminal), sep="\n", flush=True)
 
 
 def _passages(text: str) -> int | str:
@@ -82,34 +85,3 @@ def _questions(args: argparse.Namespace) -> Iterator[str]:
     finally:
         if typed:  # end the prompt's line, after Ctrl-C too
             print(file=sys.stderr)
-
-
-def _record(quote: Quote) -> dict[str, Any]:
-    """An answer with the keys of `--json`."""
-    from hf_mrc.documents.collection import STANDARD_INPUT
-
-    source = quote.answer["source"]
-    record = {**quote.answer, "file": None if source == STANDARD_INPUT else source}
-    return {name: record[name] for name in ("score", "start", "end", "answer", "file", "line", "sentence", "page")}
-
-
-def _json(value: object) -> str:
-    """`json` escapes only the first block of control codes."""
-    text = json.dumps(value, ensure_ascii=False)
-    return re.sub("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]", lambda found: f"\\u{ord(found[0]):04x}", text)
-
-
-def _display(quote: Quote) -> str:
-    record = _record(quote)
-    if not record["answer"]:
-        return f"No answer  (score {record['score']:.2f})"
-    if record["page"]:
-        place = ", ".join(filter(None, [record["file"], f"page {record['page']}"]))
-    else:
-        place = f"{record['file']}:{record['line']}" if record["file"] else f"line {record['line']}"
-    before, text, after = map(one_line, (quote.before, record["answer"], quote.after))
-    if sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb":
-        head, marked = f"\x1b[1m{text}\x1b[0m", f"\x1b[1;32m{text}\x1b[0m"
-    else:
-        head, marked = text, f"[{text}]"
-    return f"{head}  (score {record['score']:.2f}, {one_line(place)})\n    {before}{marked}{after}"

@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 import os
-import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
+from numbers import Integral
 from pathlib import Path
 
-from hf_mrc.documents.passages import Passage, cut_passages
-from hf_mrc.documents.search import Index
+import numpy as np
+
+from hf_mrc.documents.entries import make_entries
+from hf_mrc.documents.index import Index, MemoryIndex
+from hf_mrc.documents.passage import Passage
+from hf_mrc.documents.ranker import bundled_ranker
+from hf_mrc.documents.search import DEFAULT_PASSAGES
+from hf_mrc.documents.shortlist import rank_sentences
 from hf_mrc.parsing.blocks import Content
 from hf_mrc.parsing.reading import files_in, read_file, read_standard_input, read_string
 
@@ -43,28 +49,29 @@ class Documents:
         else:
             paths = [sources] if isinstance(sources, str | os.PathLike) else list(sources)
             contents = self._read_files(paths, encoding, progress)
-        self._passages = [each for name, content in contents for each in cut_passages(content, name, _title(name))]
+        self.index: Index = MemoryIndex((name, make_entries(content, name)) for name, content in contents)
         reasons = list(self.skipped.values())
-        if not self._passages:
+        if not len(self.index.postings):
             raise ValueError(" ".join(["There is no text to read.", *reasons[:3]]) if reasons else _NOTHING)
         for reason in reasons[:_SKIPPED_SHOWN]:
             warnings.warn(f"Skipped: {reason}", stacklevel=2)
-        if rest := list(self.skipped)[_SKIPPED_SHOWN:]:
-            warnings.warn(f"Also skipped: {', '.join(rest)}", stacklevel=2)
-        self._index = Index(self._passages) if len(self._passages) > 1 else None
 
-    def __repr__(self) -> str:
-        return f"<Documents: {len({each.source for each in self._passages}):,} read, {len(self.skipped):,} skipped>"
+    def passages(self) -> Iterator[Passage]:
+        """Every passage, in the order of the files."""
+        return self.index.passages()
 
-    def _texts(self) -> Iterator[str]:
-        return (passage.text for passage in self._passages)
+    def search(self, question: str, top_k: int = 5) -> list[Passage]:
+        """The passages that are likeliest to answer a question, best first. No reader is needed.
 
-    def _search(self, question: str, count: int | None) -> list[tuple[Passage, float]]:
-        """The best passages, or all of them, with their scores."""
-        if self._index is None:
-            return [(self._passages[0], 0.0)]
-        best = self._index.best(question, count or len(self._passages))
-        return [(self._passages[place], score) for place, score in best]
+        Each has its `text`, its `source` and its `section`.
+        """
+        if not isinstance(question, str) or not question.strip():
+            raise ValueError(f"The question must be text that is not blank, but is {question!r:.60}.")
+        if isinstance(top_k, bool) or not isinstance(top_k, Integral) or top_k < 1:
+            raise ValueError(f"top_k must be an integer of at least 1, not {top_k!r}.")
+        ranking = rank_sentences(self.index, bundled_ranker(), question, max(top_k, DEFAULT_PASSAGES))
+        hits = dict.fromkeys(ranking.candidates.hits[np.argsort(-ranking.logits, kind="stable")].tolist())
+        return [self.index.passage(ranking.hits.keys[hit]) for hit in list(hits)[:top_k]]
 
     def _read_files(self, paths: list[FilePath], encoding: str | None, progress: bool) -> Iterator[tuple[str, Content]]:
         from tqdm import tqdm
@@ -87,10 +94,7 @@ class Documents:
                 cause = getattr(error, "strerror", None)
                 self.skipped[name] = f"{name} cannot be opened ({cause})." if cause else str(error)
                 continue
-            if any(block.text.strip() for block in content.blocks):
-                yield name, content
-            else:
-                self.skipped[name] = f"{'Standard input' if name == STANDARD_INPUT else name} is empty."
+            yield name, content
 
 
 _NOTHING = "There is no text to read. Give files, folders that hold some, or a mapping of names to texts."
@@ -117,7 +121,3 @@ def _read_texts(texts: Mapping[str, str]) -> Iterator[tuple[str, Content]]:
         if not isinstance(text, str):
             raise ValueError(f"The document {name!r} must be text, but is {text!r:.60}. Give files as a list of paths.")
         yield str(name), read_string(text, str(name))
-
-
-def _title(name: str) -> str:
-    return re.sub(r"[-_]+", " ", re.sub(r"(\.[a-zA-Z]\w{0,7}){1,2}$", "", Path(name).name))

@@ -1,80 +1,78 @@
-"""BM25 over passages and their headings, for any script."""
+"""Finding the passages that match a question: by BM25 on its terms, and by the cosine of their vectors."""
 
 from __future__ import annotations
 
-import logging
-import re
-import unicodedata
-from collections.abc import Hashable, Iterable, Sequence
-from functools import lru_cache
-from itertools import pairwise
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hf_mrc.documents.passages import Passage
-from hf_mrc.text.scripts import UNSPACED, character_class
+from hf_mrc.documents.index import Index
+from hf_mrc.documents.vectors import Terms, Vectors, vocabulary
 
-_UNSPACED = character_class(UNSPACED)
-_TERM = re.compile(rf"[^\W_{_UNSPACED}]+|([{_UNSPACED}]+)")
-_ACCENT = re.compile("[\u0300-\u036f]")
-_ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|(?<!s)s|e)$")
-_STEM_LETTERS = 6
-_K1, _B, _PAIR_WEIGHT = 0.9, 0.75, 0.25
-
-
-def terms(text: str) -> list[str]:
-    """The beginnings of words, without case or accents. Where a script has no spaces, characters and their pairs."""
-    text = text.lower()
-    if not text.isascii():
-        text = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text)))
-    found: list[str] = []
-    for word in _TERM.finditer(text):
-        if word[1]:
-            found += [*word[1], *map("".join, pairwise(word[1]))]
-        else:
-            found.append(_stem(word[0]))
-    return found
+DEFAULT_PASSAGES = 20
+_CANDIDATES = 100  # BM25's best, whose vectors are then compared
+_COSINE_WEIGHT = 1.5
+_MOST_TERMS, _MOST_CHARACTERS = 64, 4000
+# These say how a question is put, and not what it is about.
+_STOP_WORDS = (
+    "a an the of to in on at for and or is are was were be been do does did i my me we our you your it its there "
+    "what which who whom whose when where why how"
+)
 
 
-@lru_cache(maxsize=1 << 16)  # which also keeps one copy of a common term, rather than one for each use
-def _stem(word: str) -> str:
-    return _ENDING.sub("", word)[:_STEM_LETTERS] if word.isalpha() else word
+class Query(NamedTuple):
+    """A question as the search sees it."""
+
+    text: str
+    all_terms: Terms
+    terms: Terms
+    """The distinct ones, less stop words."""
+    frequencies: Vectors
+    """How many passages hold each of `terms`."""
+    passage_count: int
+    vector: Vectors
 
 
-# Documents rarely hold these, so BM25 would take them for a question's most telling words.
-_ASKING = frozenset(terms("what which who whom whose when where why how many much do does did is are was were"))
+class Hits(NamedTuple):
+    """Passages, best first."""
+
+    keys: list[int]
+    bm25: Vectors
+    cosines: Vectors
+    scores: Vectors
 
 
-class Index:
-    """A passage scores for the question's terms, and a little more for its pairs of neighbouring terms."""
-
-    def __init__(self, passages: Sequence[Passage]) -> None:
-        texts = [terms(f"{passage.headings}\n{passage.text}") for passage in passages]
-        self._terms, self._pairs = _BM25(texts), _BM25(map(pairwise, texts))
-
-    def best(self, question: str, count: int) -> list[tuple[int, float]]:
-        """The places and scores of the passages that match best. Ties go to the earliest."""
-        asked = terms(question)
-        scores = self._terms.scores(term for term in asked if term not in _ASKING)
-        scores = scores + _PAIR_WEIGHT * self._pairs.scores(pairwise(asked))
-        least = np.partition(scores, -count)[-count] if count < len(scores) else -np.inf
-        places = np.flatnonzero(scores >= least)
-        places = places[np.argsort(-scores[places], kind="stable")[:count]]
-        return list(zip(places.tolist(), scores[places].tolist(), strict=True))
+def make_query(index: Index, question: str) -> Query:
+    words = vocabulary()
+    all_terms = words.terms(question[:_MOST_CHARACTERS]) or [1]
+    stop_terms = _stop_terms()
+    terms = list(dict.fromkeys([term for term in all_terms if term not in stop_terms] or all_terms))[:_MOST_TERMS]
+    frequencies = np.array(index.postings.frequencies(terms), np.float32)
+    sequence = np.array(all_terms, np.uint32)
+    return Query(
+        question, sequence, np.array(terms, np.uint32), frequencies, len(index.postings), words.embed(sequence)
+    )
 
 
-class _BM25:
-    def __init__(self, texts: Iterable[Iterable[Hashable]]) -> None:
-        import bm25s  # it takes a while, and one passage needs no search
+def search(index: Index, query: Query, count: int) -> Hits:
+    """The `count` best passages. Of those with the same text and headings, only the best is given."""
+    found = index.postings.search(query.terms.tolist(), [1.0] * len(query.terms), max(_CANDIDATES, 2 * count))
+    keys, bm25 = list(found), np.fromiter(found.values(), np.float32)
+    summaries = index.summaries(keys)
+    vectors = np.frombuffer(b"".join(summaries), np.int8).reshape(len(keys), -1)[:, 8:]
+    cosines = vectors.astype(np.float32) @ query.vector / 127
+    scores = bm25 / (bm25[0] or 1) + _COSINE_WEIGHT * cosines
 
-        logging.getLogger("bm25s").setLevel(logging.NOTSET)  # it sets itself to DEBUG
-        self._ids: dict[Hashable, int] = {"": 0}  # a term that no text holds
-        ids = [[self._ids.setdefault(term, len(self._ids)) for term in text] for text in texts]
-        self._bm25 = bm25s.BM25(k1=_K1, b=_B)
-        with np.errstate(invalid="ignore"):  # the texts may all be empty
-            self._bm25.index(bm25s.tokenization.Tokenized(ids, self._ids), show_progress=False)
+    distinct: dict[bytes, int] = {}
+    for rank in np.argsort(-scores, kind="stable").tolist():
+        distinct.setdefault(summaries[rank][:8], rank)
+        if len(distinct) == count:
+            break
+    best = list(distinct.values())
+    return Hits([keys[rank] for rank in best], bm25[best], cosines[best], scores[best])
 
-    def scores(self, asked: Iterable[Hashable]) -> NDArray[np.float32]:
-        known = [self._ids[term] for term in dict.fromkeys(asked) if term in self._ids]
-        return self._bm25.get_scores_from_ids(known or [0])
+
+@cache
+def _stop_terms() -> frozenset[int]:
+    return frozenset(vocabulary().terms(_STOP_WORDS))

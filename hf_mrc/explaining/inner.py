@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hf_mrc.answering.decoding import window_probabilities
+from hf_mrc.answering.spans import window_probabilities
 from hf_mrc.backends.pytorch import TorchRun
 from hf_mrc.reader.modeling import ReaderForQuestionAnswering, Trace
 from hf_mrc.text.tags import TAG_INPUTS

@@ -14,7 +14,7 @@ from transformers import Pipeline, PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_mrc.answering.calls import check_pair
 from hf_mrc.answering.decoding import Answer
-from hf_mrc.answering.options import DEFAULT_PASSAGES, Options
+from hf_mrc.answering.options import Options
 from hf_mrc.backends.cutters import find_head
 from hf_mrc.checkpoints.bundle import DEFAULT_READER
 from hf_mrc.checkpoints.loading import model_and_tokenizer
@@ -59,7 +59,7 @@ def explain(question: str, context: str | Documents, model: ModelSource | None =
     """
     check_pair(question, context)
     if isinstance(context, Documents):
-        context = "\n\n".join(passage.text for passage, _ in context._search(question, DEFAULT_PASSAGES))
+        context = "\n\n".join(passage.text for passage in context.search(question))
     network, tokenizer = _in_pytorch(model, question)
     if not isinstance(head := find_head(network), ReaderForQuestionAnswering):
         raise ValueError(f"Only R-Net, FusionNet and QANet can be explained, not {network.config.model_type}.")

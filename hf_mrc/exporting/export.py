@@ -15,8 +15,8 @@ from tokenizers import Tokenizer
 from torch import Tensor, nn
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from hf_mrc.answering.decoding import window_probabilities
 from hf_mrc.answering.engine import DEFAULT_ANSWER_LEN
+from hf_mrc.answering.spans import window_probabilities
 from hf_mrc.backends.cutters import cutter_for
 from hf_mrc.backends.onnx import MODEL_FILE, SETTINGS_FILE, open_session
 from hf_mrc.backends.pytorch import TorchRun

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 _CLOSERS = {"(": ")", "[": "]", "<": ">", "“": "”", "（": "）", "《": "》"}
+_CURRENCIES = "$£€¥₹₩₽₺₪"
 _STRAY_END = re.compile(r"(?:\s*[,;:(\[，。]|(?<![^\W\d])\.)$")  # the full stop of "Inc." stays
 _BRACKETED_ADDRESS = re.compile(r"<[^\s<>@:]+(?:@|://)[^\s<>]+>")
 
@@ -12,8 +13,12 @@ _BRACKETED_ADDRESS = re.compile(r"<[^\s<>@:]+(?:@|://)[^\s<>]+>")
 def tidy(text: str, start: int, end: int) -> tuple[int, int]:
     """The span less a comma or the like at its end, and with no half of a pair of brackets at either edge.
 
-    An address also loses the angle brackets around it.
+    An address also loses the angle brackets around it, and an amount gains its sign.
     """
+    if text[start].isdigit() and start and text[start - 1] in _CURRENCIES:
+        start -= 1
+    if text[end - 1].isdigit() and text.startswith(("%", *_CURRENCIES), end):
+        end += 1
     if stray := _STRAY_END.search(text, start + 1, end):
         end = stray.start()
     for opener, closer in _CLOSERS.items():

@@ -10,7 +10,14 @@ from hf_mrc.text.scripts import UNSPACED, character_class
 LETTER = rf"[^\W{character_class(UNSPACED)}]"
 """A letter or digit of a script that puts spaces between its words."""
 SENTENCE_END = re.compile(
-    r"""(?<![A-Z])(?<!\b[A-Z][a-z])[.!?]["'”’)\]]*\s+(?![a-z\s])|[。！？।]["”’」』]*\s*|\n\s*\n\s*"""
+    r"""
+    [.!?。！？।\n]  # one of these comes first, so that the rest is seldom tried
+    (?: (?<=[.!?]) (?<!\b[A-Z]\.) (?<!\b[A-Z][a-z]\.) (?<!\b(?:e\.g|i\.e)\.) (?<!\bvs\.) (?<!\bv\.)  # not J. or Dr.
+        ["'”’)\]]* \s+ (?![a-z\s])
+      | (?<=[。！？।]) ["”’」』]* \s*
+      | (?<=\n) \s*\n\s*
+    )""",
+    re.VERBOSE,
 )
 _WORD = re.compile(rf"{LETTER}+|[{character_class(UNSPACED)}]")
 _STEM = 4
@@ -19,6 +26,11 @@ _STEM = 4
 def words(text: str) -> list[str]:
     """The lower-cased words of a text, roughly, for measuring overlap."""
     return _WORD.findall(text.lower())
+
+
+def size(text: str) -> int:
+    """The length in bytes of UTF-8, which compares across scripts better than characters or words do."""
+    return len(text) if text.isascii() else len(text.encode(errors="replace"))
 
 
 def sentences(text: str) -> list[tuple[int, int]]:

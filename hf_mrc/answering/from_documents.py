@@ -1,0 +1,87 @@
+"""Answering from documents: rank their sentences, read the best, rank those again, and say how sure that is."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from hf_mrc.answering.choices import find_choices
+from hf_mrc.answering.engine import Engine, OnWindow
+from hf_mrc.answering.options import Options
+from hf_mrc.answering.quoting import Quote, no_answer, quote_choice
+from hf_mrc.answering.reading import Reading, read_shortlist
+from hf_mrc.documents.collection import Documents
+from hf_mrc.documents.ranker import Ranker, bundled_ranker
+from hf_mrc.documents.shortlist import log_softmax, make_shortlist, rank_sentences
+from hf_mrc.documents.vectors import Vectors
+
+NO_ANSWER_BELOW = 0.25
+"""A question gets "no answer" if its best result is less likely than this to be right."""
+_ASSISTED_SHARE, _ASSISTED_SENTENCES = 0.97, 3
+
+
+def answer_from_documents(
+    main: Engine, assistant: Engine | None, question: str, documents: Documents, options: Options, on_window: OnWindow
+) -> list[Quote]:
+    """The `top_k` best results, each from another sentence. If even the best is hopeless, "no answer" comes first."""
+    ranker = bundled_ranker()
+    index = documents.index
+    passages = len(index.postings) if options.passages == "all" else max(options.passages, options.top_k)
+    shortlist = make_shortlist(index, rank_sentences(index, ranker, question, passages), options.top_k)
+    reading = read_shortlist(assistant or main, shortlist, options, on_window)
+    log_probabilities = rerank(ranker, reading)
+    scores = _chances(ranker, reading, log_probabilities)
+    sure = options.assistant_confidence_threshold
+    if assistant and (sure is None or scores[log_probabilities.argmax()] < sure):
+        likely = _likeliest(log_probabilities, max(options.top_k, _ASSISTED_SENTENCES))
+        reading = read_shortlist(main, shortlist.only(likely), options, on_window)
+        log_probabilities = rerank(ranker, reading)
+        scores = _chances(ranker, reading, log_probabilities)
+
+    best = np.argsort(-log_probabilities, kind="stable")[: options.top_k]
+    quotes = []
+    for which, score in zip(best.tolist(), np.minimum.accumulate(scores[best]).tolist(), strict=True):
+        choices, features = find_choices(reading, which, options)
+        choice = choices[ranker.choose(features, shortlist.question_features).argmax()]
+        quotes.append(quote_choice(choice, *reading.shortlist.sentences[which], score))
+    chance = quotes[0].answer["score"]
+    if options.handle_impossible_answer is not False and _is_hopeless(chance, options.null_score_diff_threshold or 0):
+        return [no_answer(1 - chance), *quotes]
+    return quotes
+
+
+def rerank(ranker: Ranker, reading: Reading) -> Vectors:
+    """Each sentence's log probability of being the best of the shortlist, now that it has been read."""
+    shortlist = reading.shortlist
+    change = ranker.rerank(shortlist.hidden, reading.features, shortlist.question_features)
+    return log_softmax(shortlist.log_probabilities + change)
+
+
+def _chances(ranker: Ranker, reading: Reading, log_probabilities: Vectors) -> Vectors:
+    """The chance that each sentence is right."""
+    hidden, question = reading.shortlist.hidden, reading.shortlist.question_features
+    logits = ranker.confidence(hidden, reading.features, standing(log_probabilities), question)
+    return np.exp(-np.logaddexp(0, -logits))
+
+
+def standing(log_probabilities: Vectors) -> Vectors:
+    """[sentences, features]: how each sentence stands against the others."""
+    lead = log_probabilities - log_probabilities.max()
+    return np.array([np.exp(log_probabilities), log_probabilities / 3, np.exp(lead)], np.float32).T
+
+
+def _likeliest(log_probabilities: Vectors, at_least: int) -> list[int]:
+    """The sentences that hold nearly all of the probability, in their order."""
+    best = np.argsort(-log_probabilities, kind="stable")
+    count = 1 + int(np.exp(log_probabilities[best]).cumsum().searchsorted(_ASSISTED_SHARE))
+    return sorted(best[: max(count, at_least)].tolist())
+
+
+def _is_hopeless(chance: float, threshold: float) -> bool:
+    """The threshold is added to the log odds, so that above 0 it makes "no answer" rarer, as on a plain string."""
+    return _log_odds(chance) + threshold < _log_odds(NO_ANSWER_BELOW)
+
+
+def _log_odds(chance: float) -> float:
+    return math.log(chance + 1e-30) - math.log(1 - chance + 1e-30)

@@ -1,0 +1,55 @@
+"""An index of passages, and the kind that is held in memory."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Protocol
+
+from hf_mrc.documents.entries import Entry
+from hf_mrc.documents.passage import Passage
+from hf_mrc.documents.postings import Postings
+
+
+class Index(Protocol):
+    """Entries by their keys. Of passages with the same key, it gives the first."""
+
+    @property
+    def postings(self) -> Postings: ...
+
+    def summaries(self, keys: Sequence[int]) -> list[bytes]:
+        """Each `Entry.summary`."""
+
+    def terms_and_units(self, keys: Sequence[int]) -> list[tuple[bytes, bytes]]:
+        """Each `Entry.terms` and `Entry.units`."""
+
+    def passage(self, key: int) -> Passage: ...
+
+    def passages(self) -> Iterator[Passage]:
+        """All of them, in the order of the files."""
+
+
+class MemoryIndex:
+    def __init__(self, documents: Iterable[tuple[str, Iterable[Entry]]]) -> None:
+        self._entries: dict[int, tuple[str, Entry]] = {}
+        for source, entries in documents:
+            for entry in entries:
+                self._entries.setdefault(entry.key, (source, entry))
+        self.postings = Postings()
+        self.postings.update((key, entry.terms) for key, (_, entry) in self._entries.items())
+
+    def __reduce__(self) -> tuple[type[MemoryIndex], tuple[list[tuple[str, list[Entry]]]]]:
+        return MemoryIndex, ([(source, [entry]) for source, entry in self._entries.values()],)
+
+    def summaries(self, keys: Sequence[int]) -> list[bytes]:
+        return [self._entries[key][1].summary for key in keys]
+
+    def terms_and_units(self, keys: Sequence[int]) -> list[tuple[bytes, bytes]]:
+        entries = [self._entries[key][1] for key in keys]
+        return [(entry.terms, entry.units) for entry in entries]
+
+    def passage(self, key: int) -> Passage:
+        source, entry = self._entries[key]
+        return Passage.from_bytes(entry.passage, source)
+
+    def passages(self) -> Iterator[Passage]:
+        return map(self.passage, self._entries)

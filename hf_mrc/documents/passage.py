@@ -1,0 +1,113 @@
+"""`Passage`, the one kind of thing that a model reads."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from hf_mrc.parsing.blocks import Cell, Kind
+from hf_mrc.parsing.source_map import Segment
+
+
+class Heading(NamedTuple):
+    """A heading or a defined term above a passage, with its offsets and its line or page in the source."""
+
+    text: str
+    kind: int
+    start: int
+    end: int
+    number: int
+
+
+class Sentence(NamedTuple):
+    """What the search ranks: a sentence, a table's row, some lines of code, or a short list with its introduction."""
+
+    start: int
+    end: int
+    kind: int = Kind.PARAGRAPH
+    block: int = 0
+    """Which of the passage's blocks it starts in."""
+    introduction: int = -1
+    """Which of the passage's sentences introduces its list or table, if any."""
+    list_end: int = 0
+    """Where the list or the code that it introduces ends, if it introduces any."""
+
+
+class Location(NamedTuple):
+    """Offsets in the source, and the line or page on which they start."""
+
+    start: int
+    end: int
+    number: int
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A text with what is known of its structure. A plain string is a passage of which nothing is known.
+
+    Attributes:
+        text: The text, without markup. A blank line stands between two paragraphs, list items or rows.
+        source: The file, or the name that the text was given.
+    """
+
+    text: str
+    boundaries: Sequence[int] = ()
+    """The offsets that no answer crosses, in order."""
+    source: str = ""
+    headings: Sequence[Heading] = ()
+    """From the outermost to the nearest."""
+    context: str = ""
+    """The introduction of a list or a table that began in an earlier passage."""
+    sentences: Sequence[Sentence] = ()
+    cells: Sequence[Cell] = ()
+    source_map: Sequence[int] = ()
+    """Four numbers for each segment of the text: its length, its start and end in the source, and its line or page."""
+    numbering: str = "line"
+    """What the source is counted in: "line", "page" or "slide"."""
+
+    @property
+    def section(self) -> str:
+        """The path of headings, as in "Settings › Connections › max_retries"."""
+        return " › ".join(heading.text for heading in self.headings)
+
+    def locate(self, start: int, end: int) -> Location:
+        """Find `text[start:end]` in the source. Inserted text, such as a list's number, is found next to where it is."""
+        offset, nearest, found = 0, Location(0, 0, 1), []
+        for index in range(0, len(self.source_map), 4):
+            length, source_start, source_end, number = self.source_map[index : index + 4]
+            if source_start >= 0:
+                part = Segment(self.text[offset : offset + length], source_start, source_end)
+                if offset < end and offset + length > start:
+                    part = part.part(start - offset, end - offset)
+                    found.append(Location(part.start, part.end, number))
+                elif offset >= end:
+                    nearest = Location(source_start, source_start, number)
+                    break
+                else:
+                    nearest = Location(source_end, source_end, number)
+            offset += length
+        return found[0]._replace(end=found[-1].end) if found else nearest
+
+    def to_bytes(self) -> bytes:
+        """All but the source, whose name depends on where the user stands."""
+        parts = self.text, self.boundaries, self.headings, self.context, self.sentences, self.cells, self.source_map
+        return json.dumps([*parts, self.numbering], ensure_ascii=False, separators=(",", ":")).encode(
+            errors="surrogatepass"
+        )
+
+    @classmethod
+    def from_bytes(cls, data: bytes, source: str) -> Passage:
+        text, boundaries, headings, context, sentences, cells, source_map, numbering = json.loads(data)
+        return cls(
+            text,
+            boundaries,
+            source,
+            list(map(Heading._make, headings)),
+            context,
+            list(map(Sentence._make, sentences)),
+            list(map(Cell._make, cells)),
+            source_map,
+            numbering,
+        )

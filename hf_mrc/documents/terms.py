@@ -1,0 +1,40 @@
+"""Search terms: the stems of a text's words, without case or accents, for any script."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from itertools import pairwise
+
+import Stemmer
+
+from hf_mrc.text.scripts import UNSPACED, character_class
+
+_UNSPACED = character_class(UNSPACED)
+_WORD = re.compile(rf"[^\W{_UNSPACED}]+(?:[-'’][^\W{_UNSPACED}]+)*|[{_UNSPACED}]+")
+_ASCII_WORD = re.compile(r"\w+(?:[-']\w+)*", re.ASCII)  # the same words, found three times as fast
+_IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
+_CONTRACTION = re.compile(r"(?<=\w)['’](?:s|t|d|m|re|ve|ll)$", re.IGNORECASE)
+_BETWEEN_PARTS = re.compile(r"[-_'’]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=\d)(?=[A-Za-z]{2})")
+_ACCENT = re.compile("[\u0300-\u036f]")
+
+
+def find_words(text: str) -> list[str]:
+    """The words of a text. In a script without spaces, such as Chinese, a whole run of characters is one."""
+    if text.isascii():
+        return _ASCII_WORD.findall(text)
+    return _WORD.findall(unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text))))
+
+
+def stems_of(word: str) -> list[str]:
+    """The terms of one word.
+
+    `parties` gives `parti`. `maxRetries` and `max_retries` give `max`, `retri` and the whole, `maxretri`. A script
+    without spaces gives each character, and each pair of neighbours.
+    """
+    if _IS_UNSPACED.match(word):
+        return [*word, *map("".join, pairwise(word))]
+    parts = [part.lower() for part in _BETWEEN_PARTS.split(_CONTRACTION.sub("", word)) if part]
+    if len(parts) > 1:
+        parts.append("".join(parts))
+    return Stemmer.Stemmer("english", 0).stemWords(parts)  # threads cannot share a stemmer, and one is cheap to make

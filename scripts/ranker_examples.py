@@ -1,0 +1,132 @@
+"""The questions that the ranker is fitted on, each with the documents that it is asked of.
+
+None comes from a collection that the benchmark scores.
+"""
+
+from __future__ import annotations
+
+import gzip
+import json
+import random
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from hf_mrc.data.evidence import read_questions
+from hf_mrc.data.examples import Example, ExampleReader
+from hf_mrc.documents.collection import Documents
+from hf_mrc.parsing.blocks import Kind
+from hf_mrc.text.sentences import sentence_around
+
+
+class Asked(NamedTuple):
+    source: str
+    documents: Documents
+    question: str
+    answers: Sequence[str] | None
+    """The short answers. Empty where a whole sentence is the answer, and None where that is not known."""
+    evidence: Sequence[str]
+    """Empty if the documents hold no answer."""
+    weight: float
+
+
+def all_examples(data: Path, collections: Sequence[Path]) -> Iterator[Asked]:
+    off_topic = [row["question"] for row in rows(data / "pairs" / "queries.jsonl.gz")]
+    for folder in collections:
+        yield from from_collection(folder, off_topic)
+    squad = list(ExampleReader(data / "squad" / "train-v1.1.json", "train", skip_bad_rows=True))
+    yield from from_articles("squad", squad, articles=50, count=3500, weight=0.5)
+    yield from from_short_texts(random.sample(squad, 900))
+    natural = list(ExampleReader(data / "more" / "nq.json.gz", "train", skip_bad_rows=True))
+    yield from from_articles("nq", natural, articles=2500, count=1200, weight=0.4)
+    chinese = list(ExampleReader(data / "cmrc2018" / "train.json", "train", skip_bad_rows=True))
+    yield from from_articles("cmrc", chinese, articles=800, count=1200, weight=0.4)
+    yield from from_tables(data)
+
+
+def rows(path: Path) -> Iterator[dict[str, Any]]:
+    with gzip.open(path, "rt", encoding="utf-8") as file:
+        yield from map(json.loads, file)
+
+
+def from_collection(folder: Path, off_topic: Sequence[str]) -> Iterator[Asked]:
+    """Model-labelled questions, asked of the whole folder. Some are asked again of one small file, right or wrong."""
+    name, documents = folder.name, Documents(folder / "docs")
+    questions = read_questions(folder / "questions.jsonl")
+    for asked in questions:
+        yield Asked(name, documents, asked.question, asked.answers, asked.evidence, 1.0)
+    for question in random.sample(off_topic, len(questions) // 25):
+        yield Asked("off topic", documents, question, None, [], 0.5)
+
+    alone = cache(lambda file: Documents(folder / "docs" / file))
+    small = [each for each in questions if each.file and (folder / "docs" / each.file).stat().st_size < 60_000]
+    for asked in random.sample(small, len(small) // 4):
+        yield Asked("one file", alone(asked.file), asked.question, asked.answers, asked.evidence, 0.5)
+        if (other := random.choice(small)).file != asked.file and random.random() < 0.25:
+            yield Asked("one file", alone(other.file), asked.question, None, [], 0.5)
+
+    # A question that repeats a heading, as one from a list of frequent questions does
+    headed = [each for each in documents.passages() if each.sentences[0].kind == Kind.HEADING]
+    frequent = [each for each in headed if each.headings[-1].text.endswith("?")]
+    for passage in random.sample(frequent, min(len(frequent), 25)):
+        body = [each for each in passage.sentences if each.kind != Kind.HEADING]
+        if body and len(question := passage.headings[-1].text) > 25:
+            yield Asked("headings", documents, question, None, [passage.text[body[0].start : body[0].end]], 0.5)
+
+
+def from_articles(name: str, examples: list[Example], articles: int, count: int, weight: float) -> Iterator[Asked]:
+    """A reading-comprehension set as a folder of some of its articles. Questions on the others have no answer."""
+    paragraphs: dict[str, dict[str, None]] = defaultdict(dict)
+    for example in examples:
+        paragraphs[example.title][example.context] = None
+    titles = set(random.sample(sorted(paragraphs), articles))
+    documents = Documents(
+        {f"{title.replace('/', ' ')}.txt": "\n\n".join(paragraphs[title]) for title in sorted(titles)}
+    )
+    answerable = [example for example in examples if example.answers]
+    for example in random.sample([each for each in answerable if each.title in titles], count):
+        yield Asked(name, documents, example.question, example.answers, [_evidence(example)], weight)
+    for example in random.sample([each for each in answerable if each.title not in titles], count // 12):
+        yield Asked(name, documents, example.question, None, [], weight)
+
+
+def from_short_texts(examples: list[Example]) -> Iterator[Asked]:
+    """Documents of one paragraph or one sentence. A sixth are asked another document's question."""
+    for number, example in enumerate(examples):
+        documents = Documents({"notes.txt": example.context if number % 2 else _evidence(example)})
+        if random.random() < 1 / 6:
+            yield Asked("short", documents, examples[number - 1].question, None, [], 0.4)
+        else:
+            yield Asked("short", documents, example.question, example.answers, [_evidence(example)], 0.4)
+
+
+def from_tables(data: Path) -> Iterator[Asked]:
+    """People's questions on Wikipedia's tables, and look-ups that name a row and a column."""
+    for example in ExampleReader(data / "more" / "wtq-tables.json.gz", "train", skip_bad_rows=True):
+        row = re.compile(r".*\n?").findall(example.context[example.context.rfind("\n", 0, example.start) + 1 :])[0]
+        yield Asked("tables", Documents({"table.md": example.context}), example.question, example.answers, [row], 0.3)
+    forms = (
+        "What is the {column} of {row}?",
+        "{row} {column}",
+        "What was the {column} for {row}?",
+        "{column} in {row}",
+    )
+    for table in random.sample(list(rows(data / "pairs" / "fetaqa-tables.jsonl.gz")), 600):
+        lines = table["passage"].splitlines()
+        header, _, *body = [[cell.strip() for cell in line.strip("| ").split(" | ")] for line in lines]
+        number = random.randrange(len(body))
+        cells = body[number]
+        keys = [at for at, cell in enumerate(cells) if sum(cell in other for other in body) == 1 and len(cell) > 2]
+        columns = [at for at, cell in enumerate(cells) if at not in keys[:1] and any(map(str.isalnum, cell))]
+        if keys and columns and len(cells) == len(header) == len(set(header)):
+            column, documents = random.choice(columns), Documents({"table.md": table["passage"]})
+            question = random.choice(forms).format(column=header[column].lower(), row=cells[keys[0]])
+            yield Asked("look-ups", documents, question, [cells[column]], [lines[number + 2]], 0.4)
+
+
+def _evidence(example: Example) -> str:
+    start = example.start
+    return example.context[slice(*sentence_around(example.context, start, start + 1, 400))]

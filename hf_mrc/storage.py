@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import atexit
+import glob
 import json
 import os
 import shutil
 import tempfile
 import uuid
+import warnings
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -24,6 +26,23 @@ def cache_folder() -> Path:
     from huggingface_hub.constants import HF_HOME
 
     return Path(HF_HOME) / "hf_mrc"
+
+
+def in_cache(make: Callable[[Path], Path], root: Path | None = None) -> Path:
+    """Call `make` with the cache's folder or, if that cannot be written, warn and call it with a temporary one."""
+    try:
+        return make(root or cache_folder())
+    except OSError as error:
+        warn_of_unwritable_cache(error)
+        return make(temporary_folder())
+
+
+def warn_of_unwritable_cache(error: OSError) -> None:
+    warnings.warn(
+        f"The cache cannot be written ({error.filename or cache_folder()}: {error.strerror or error}), so each run "
+        "repeats slow work. Set HF_MRC_CACHE to a folder that you can write to.",
+        stacklevel=2,
+    )
 
 
 @cache
@@ -52,17 +71,17 @@ def write_bytes(path: str | os.PathLike[str], data: bytes) -> None:
         Path(path).write_bytes(data)
         return
     target.parent.mkdir(parents=True, exist_ok=True)
-    draft = _draft_of(target)
+    temporary = _temporary_name(target)
     try:
-        draft.touch()
+        temporary.touch()
         if target.exists():
-            shutil.copymode(target, draft)
-        draft.write_bytes(data)
-        draft.replace(target)
+            shutil.copymode(target, temporary)
+        temporary.write_bytes(data)
+        temporary.replace(target)
     except OSError as error:
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from None  # name the file, not its draft
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None  # name the file, not the temporary one
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
 def require_vacant(path: str | os.PathLike[str]) -> None:
@@ -74,20 +93,20 @@ def require_vacant(path: str | os.PathLike[str]) -> None:
 
 @contextmanager
 def new_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Yield a draft folder that takes the name `path` once the block has succeeded."""
+    """Yield a temporary folder that takes the name `path` once the block has succeeded."""
     require_vacant(path)
     target = Path(path).resolve()
-    draft = _draft_of(target)
-    draft.mkdir(parents=True)
+    temporary = _temporary_name(target)
+    temporary.mkdir(parents=True)
     try:
-        yield draft
+        yield temporary
         require_vacant(path)
         if target.exists():  # keep an empty folder that is there, since it may be someone's working directory
-            move_files(draft, target)
+            move_files(temporary, target)
         else:
-            draft.rename(target)
+            temporary.rename(target)
     finally:
-        shutil.rmtree(draft, ignore_errors=True)
+        shutil.rmtree(temporary, ignore_errors=True)
 
 
 def move_files(source: Path, target: Path) -> None:
@@ -100,26 +119,36 @@ def move_files(source: Path, target: Path) -> None:
 
 def cache_entry(folder: Path, make: Callable[[], object]) -> Path:
     """A folder of the cache, which `make` writes if it is missing or damaged. Processes that race make it once."""
-    if _is_sealed(folder):
+    if is_valid_entry(folder):
         return folder
     from filelock import FileLock
 
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{folder}.lock"):
-        if not _is_sealed(folder):
-            for stale in (folder, *folder.parent.glob(f".{folder.name}.*.partial")):
+        if not is_valid_entry(folder):
+            for stale in (folder, *_leftovers(folder)):
                 shutil.rmtree(stale, ignore_errors=True)
             make()
-            _seal(folder)
+            _write_checksums(folder)
     return folder
 
 
-def _seal(folder: Path) -> None:
+def remove_entry(entry: Path) -> None:
+    """Remove a file or a folder of the cache, with its lock and what a killed process left of it."""
+    for path in (entry, entry.with_name(f"{entry.name}.lock"), *_leftovers(entry)):
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
+
+
+def _write_checksums(folder: Path) -> None:
     """Record what a finished entry of the cache holds, so that damage to it is noticed."""
     write_text(folder / _CHECKSUMS, json.dumps(_checksums(folder)))
 
 
-def _is_sealed(folder: Path) -> bool:
+def is_valid_entry(folder: Path) -> bool:
+    """Whether an entry of the cache is finished and undamaged."""
     try:
         return bool(json.loads((folder / _CHECKSUMS).read_bytes()) == _checksums(folder))
     except (OSError, ValueError):
@@ -138,5 +167,10 @@ def _checksums(folder: Path) -> dict[str, int]:
     return {file.name: checksum(file) for file in folder.glob("[!.]*") if file.name != _CHECKSUMS}
 
 
-def _draft_of(target: Path) -> Path:
+def _temporary_name(target: Path) -> Path:
     return target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.partial")
+
+
+def _leftovers(target: Path) -> list[Path]:
+    """The temporary files or folders of earlier attempts to write `target`."""
+    return list(target.parent.glob(f".{glob.escape(target.name)}.*.partial"))

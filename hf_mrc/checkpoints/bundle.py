@@ -15,12 +15,12 @@ import numpy as np
 from safetensors.numpy import load_file, save
 from tokenizers import Tokenizer
 
-from hf_mrc.storage import cache_folder, temporary_folder, write_bytes
+from hf_mrc.storage import in_cache, write_bytes
 from hf_mrc.stub import STUB, STUB_MODULE
 from hf_mrc.vocabulary.building import Vocabulary
+from hf_mrc.vocabulary.english import ENGLISH, english_tables
 
 BUNDLED = Path(__file__).parent.parent / "bundled"
-ENGLISH = BUNDLED / "english"
 DEFAULT_READER, CHINESE_READER = "fusionnet", "fusionnet-zh"
 LEXICON_PREFIX = "reader.embedding.lexicon."
 
@@ -42,10 +42,7 @@ def pretrained(name: str) -> str:
     for content in files.values():
         digest.update(content)
     label = f"{name}-{digest.hexdigest()[:12]}"
-    try:
-        return _unpack(files, cache_folder() / "pretrained", label)
-    except OSError:
-        return _unpack(files, temporary_folder(), label)
+    return str(in_cache(lambda root: _unpack(files, root / "pretrained", label)))
 
 
 def resolve_model(name: str) -> str:
@@ -72,7 +69,7 @@ def bundled_files(name: str) -> list[Path]:
 
 def english_vocabulary() -> Vocabulary:
     tokenizer = Tokenizer.from_file(str(ENGLISH / "tokenizer.json"))
-    return Vocabulary(tokenizer, load_file(ENGLISH / "lexicon.safetensors"))
+    return Vocabulary(tokenizer, english_tables())
 
 
 def save_vocabulary(vocabulary: Vocabulary, folder: Path) -> None:
@@ -95,7 +92,7 @@ def _checkpoint_files(source: Path) -> dict[str, bytes]:
     }
 
 
-def _unpack(files: dict[str, bytes], parent: Path, label: str) -> str:
+def _unpack(files: dict[str, bytes], parent: Path, label: str) -> Path:
     """Processes that race write the same bytes. A folder that someone has changed is left alone for a new one."""
     candidates = (parent / (f"{label}-{number}" if number else label) for number in itertools.count())
     folder = next(
@@ -106,4 +103,4 @@ def _unpack(files: dict[str, bytes], parent: Path, label: str) -> str:
     for name, data in files.items():
         if not (folder / name).exists():
             write_bytes(folder / name, data)
-    return str(folder)
+    return folder

@@ -10,7 +10,7 @@ import warnings
 from typing import NoReturn
 
 from hf_mrc import __version__
-from hf_mrc.cli import answer, evaluate, explain, export, generate, init, predict, train
+from hf_mrc.cli import answer, cache, evaluate, explain, export, generate, init, predict, train
 from hf_mrc.cli.common import note
 from hf_mrc.messages import EXPECTED_ERRORS, describe
 
@@ -27,7 +27,7 @@ def main(argv: list[str] | None = None) -> int:
     parser = _Parser(prog="hf-mrc", description="Answer questions from text with small, fast readers.")
     parser.add_argument("--version", action="version", version=f"hf-mrc {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (answer, predict, evaluate, explain, export, init, train, generate):
+    for module in (answer, predict, evaluate, explain, export, init, train, generate, cache):
         name, summary = module.__name__.rpartition(".")[2], module.__doc__
         command = commands.add_parser(name, help=summary, description=summary)
         module.add_arguments(command)
@@ -36,7 +36,7 @@ def main(argv: list[str] | None = None) -> int:
     is_training = argv[:1] == ["train"]  # its flags are the Trainer's, which has a parser of its own
     args = argparse.Namespace(run=train.run, flags=argv[1:]) if is_training else parser.parse_args(argv)
 
-    if is_output_closed and args.run in (answer.run, evaluate.run):
+    if is_output_closed and args.run in (answer.run, evaluate.run, cache.run):
         note("error: Standard output is closed, so the result would be lost. Send it to a file or a pipe.")
         return 1
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -1,17 +1,30 @@
 import io
 import json
 import shutil
+import subprocess
 import sys
 
 import pytest
-from helpers import ROOT, C, F, Q, every_architecture, python, read_json, save, tiny_transformer, toy_rows, write_jsonl
+from helpers import (
+    STORED,
+    C,
+    F,
+    Q,
+    every_architecture,
+    python,
+    read_json,
+    save,
+    tiny_transformer,
+    toy_rows,
+    write_jsonl,
+)
 from safetensors.torch import load_file, save_file
 
 import hf_mrc
 from hf_mrc.checkpoints.loading import load_checkpoint
 from hf_mrc.cli.main import main
 
-EXPORT = ROOT / "tests" / "fixtures" / "format-1" / "export"
+EXPORT = STORED / "format-1" / "export"
 
 
 @pytest.fixture
@@ -67,6 +80,14 @@ def test_chinese_text_gets_the_chinese_reader(cli):
     assert cli(*asked)[1].endswith("故宫位于[北京市中心]，始建于1406年。\n")
 
 
+def test_each_question_gets_its_own_reader_and_the_answers_are_pythons(cli):
+    questions, context = [Q, "故宫位于哪里？"], f"故宫位于北京市中心，始建于1406年。\n\n{C}"
+    out = cli("answer", "-q", questions[0], "-q", questions[1], "-c", context, "--json")[1]
+    found = [json.loads(line) for line in out.splitlines()]
+    assert [each["answer"] for each in found] == ["Tartu", "北京市中心"]
+    assert [each["score"] for each in found] == [each["score"] for each in hf_mrc.pipeline()(questions, context)]
+
+
 def test_answers_are_ranked_across_files(cli, tmp_path):
     (tmp_path / "a.txt").write_text(F * 3)
     (tmp_path / "b.txt").write_bytes(f"{F}\r\n\r\n{C}".encode("utf-16"))
@@ -105,6 +126,50 @@ def test_predict_and_evaluate_agree(cli, toy_file, tiny_folders, tmp_path):
     scores = json.loads(cli("evaluate", toy_file, "--predictions", "new/answers.json", "--json")[1])
     assert list(scores) == ["exact_match", "f1", "total"]
     assert scores == json.loads(cli("evaluate", toy_file, "--json", *model)[1])
+
+
+@pytest.mark.parametrize("command", [["predict", "asked.csv"], ["explain", "-q", Q, "-c", C]], ids=lambda argv: argv[0])
+@pytest.mark.parametrize(
+    "other", [f"question,context,answer\n{Q},{C},Tartu\n", '{"0": "Tartu"}', "<!DOCTYPE html>\n<h1>My page</h1>"]
+)
+def test_a_command_replaces_only_its_own_output_unless_told_to(command, other, cli, tmp_path, tiny_folders):
+    (tmp_path / "asked.csv").write_text(f"question,context\n{Q},{C}\n")
+    output, argv = tmp_path / "out", [*command, "-o", "out", "--model", tiny_folders["qanet"]]
+    output.write_text(other)
+    status, _, err = cli(*argv)
+    assert (status, output.read_text(), "--overwrite" in err) == (1, other, True)
+    assert cli(*argv, "--overwrite")[0] == 0
+    assert output.read_text("utf-8") != other
+    assert cli(*argv)[0] == 0
+
+
+def test_predict_can_be_told_whether_to_abstain(cli, tmp_path):
+    rows = [{"id": "a", "context": F * 3, "answer": ""}, {"id": "b", "context": C, "answer": "Tartu"}]
+    write_jsonl(tmp_path / "rows.jsonl", [row | {"question": Q} for row in rows])
+
+    def predicted(*flags):
+        assert cli("predict", "rows.jsonl", "-o", "answers.json", *flags)[0] == 0
+        return read_json(tmp_path / "answers.json")["a"]
+
+    assert predicted() == predicted("--allow-no-answer") == ""
+    assert predicted("--always-answer") == predicted("--null-score-diff-threshold", 100) != ""
+
+
+def with_closed(descriptor, *argv, **options):
+    command = ["sh", "-c", f'exec "$@" {descriptor}>&-', "sh", sys.executable, "-m", "hf_mrc", *map(str, argv)]
+    return subprocess.run(command, capture_output=True, text=True, **options)
+
+
+@pytest.mark.parametrize(("descriptor", "text", "message"), [(0, [], "is empty"), (1, ["-c", C], "output is closed")])
+def test_a_closed_input_or_output_gets_one_line(descriptor, text, message):
+    done = with_closed(descriptor, "answer", "-q", Q, *text, "--model", EXPORT)
+    assert (done.returncode, done.stderr.count("\n"), message in done.stderr) == (1, 1, True)
+
+
+def test_with_standard_error_closed_warnings_stay_out_of_the_json():
+    argv = "answer", "-q", "why " * 99, "-c", C, "--json", "--model", EXPORT
+    assert "warning" in with_closed(3, *argv).stderr
+    assert json.loads(with_closed(2, *argv).stdout)["sentence"] == C
 
 
 def test_evaluate_reports_missing_predictions_and_unanswerable_questions(cli, tmp_path):
@@ -207,6 +272,7 @@ def mistakes(tmp_path, tiny_folders, toy_file):
         ("predict damaged -o answers.json", "damaged is a folder"),
         ("answer -q Who", "is empty"),
         ("answer -q Who -c Tom ran", "put quotes round"),
+        ("answer -q Где -c Тарту", "No bundled reader knows"),
         ("answer -i", "give the text as files"),
         ("answer -q Who -c Tom --top-k 0", "at least 1"),
         ("answer -q Who -c Tom --model no/such/model", "not a bundled reader (fusionnet, "),

@@ -79,3 +79,16 @@ def test_a_notebook_shows_it_in_a_frame(page):
     assert frame.locator("#passage").text_content() == MARKUP + C
     frame.locator("#passage .word").first.hover()
     assert not frame.locator("#self").is_visible()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "question", "context", "reader"),
+    [
+        ({}, Q, C, "fusionnet"),
+        ({"model": "fusionnet-zh"}, Q, C, "fusionnet-zh"),
+        ({"backend": "torch"}, "故宫位于哪里？", "故宫位于北京市中心。", "fusionnet-zh"),
+    ],
+)
+def test_a_pipeline_is_explained_by_the_reader_that_would_answer(arguments, question, context, reader):
+    found = hf_mrc.explain(question, context, hf_mrc.pipeline(**arguments))
+    assert found == hf_mrc.explain(question, context, reader)

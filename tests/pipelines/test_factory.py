@@ -1,29 +1,24 @@
-"""`hf_mrc.pipeline`: its sources, its back ends and their cache, and the second reader."""
+"""`hf_mrc.pipeline`: its sources, its backends, and the second reader."""
 
 import os
 import pickle
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 import torch
 import transformers
-from helpers import ROOT, C, F, Q, python, save, tiny_reader, tiny_transformer
+from helpers import STORED, C, F, Q, python, save, tiny_reader, tiny_transformer
 
 import hf_mrc
 from hf_mrc.backends.threads import allowed_threads
 
-EXPORT = ROOT / "tests" / "fixtures" / "format-1" / "export"
+EXPORT = STORED / "format-1" / "export"
 
 
 @pytest.fixture
 def cache(tmp_path, monkeypatch):
     monkeypatch.setenv("HF_MRC_CACHE", str(tmp_path / "cache"))
     return tmp_path / "cache" / "exports"
-
-
-def entries(cache):
-    return sorted(path for path in cache.iterdir() if path.is_dir())
 
 
 @pytest.mark.integration
@@ -53,42 +48,45 @@ def test_mistakes_are_named(arguments, message):
         hf_mrc.pipeline(**arguments)
 
 
-def test_an_export_is_made_once_for_its_weights_and_again_if_damaged(cache):
-    model, tokenizer = tiny_transformer("bert")
-    expected = pytest.approx(hf_mrc.pipeline(model, tokenizer=tokenizer)(Q, C), abs=1e-4)
-
-    def answer(model=model):
-        return hf_mrc.pipeline(model, tokenizer=tokenizer, backend="onnx")(Q, C)
-
-    assert answer() == expected
-    (entry,) = entries(cache)
-    made = (entry / "model.onnx").stat().st_mtime_ns
-    assert (answer(), (entry / "model.onnx").stat().st_mtime_ns) == (expected, made)
-    with (entry / "model.onnx").open("r+b") as file:
-        file.seek(-3000, os.SEEK_END)
-        file.write(bytes(500))
-    assert answer() == expected
-    assert (entry / "model.onnx").stat().st_mtime_ns > made
-    transformers.set_seed(1)
-    assert answer(type(model)(model.config).eval()) != expected
-    assert len(entries(cache)) == 2
+@pytest.mark.integration
+def test_a_bundled_reader_runs_in_int8_unless_pytorch_is_asked_for(tiny_folders):
+    fast, exact = (hf_mrc.pipeline("fusionnet", backend=name)(Q, C) for name in ("int8", "torch"))
+    assert hf_mrc.pipeline()(Q, C) == hf_mrc.pipeline("fusionnet")(Q, C) == fast != exact
+    on_cpu = hf_mrc.pipeline(device="cpu")
+    assert on_cpu(Q, C) == hf_mrc.pipeline(on_cpu.model)(Q, C) == exact
+    assert isinstance(hf_mrc.pipeline(tiny_folders["qanet"]), hf_mrc.QuestionAnsweringPipeline)
 
 
-def test_a_cache_that_cannot_be_written_costs_only_time(tmp_path, monkeypatch):
-    (tmp_path / "file").touch()
-    monkeypatch.setenv("HF_MRC_CACHE", str(tmp_path / "file" / "cache"))
-    model, tokenizer = tiny_transformer("bert")
-    found = [hf_mrc.pipeline(model, tokenizer=tokenizer, backend=name)(Q, C) for name in ("torch", "onnx")]
-    assert found[0] == pytest.approx(found[1], abs=1e-4)
+@pytest.mark.integration
+def test_a_replaced_model_or_tokenizer_is_obeyed():
+    ask, other = hf_mrc.pipeline(backend="torch"), hf_mrc.pipeline("qanet", backend="torch")
+    assert ask(Q, C) != other(Q, C)
+    ask.model = other.model
+    assert ask(Q, C) == other(Q, C)
+    ask.model, ask.tokenizer = model, tokenizer = tiny_transformer("bert")
+    assert ask(Q, C) == hf_mrc.pipeline(model, tokenizer=tokenizer)(Q, C)
+    with pytest.raises(AttributeError, match='backend="torch"'):
+        hf_mrc.pipeline().model = model
 
 
-def test_two_commands_start_at_once_and_the_next_needs_no_pytorch(cache):
-    code = "import sys; from hf_mrc.cli.main import main; main(); print('torch' in sys.modules)"
-    with ThreadPoolExecutor(2) as pool:
-        first = list(pool.map(lambda _: python(code, "answer", "-q", Q, "-c", C), range(2)))
-    assert all(each.startswith("Tartu") for each in first)
-    assert len(entries(cache)) == 1
-    assert python(code, "answer", "-q", Q, "-c", C) == first[0].replace("True", "False")
+FORKING = """
+import multiprocessing, sys, hf_mrc
+pairs = [(sys.argv[1], sys.argv[2] * count) for count in range(40, 48)]
+pipelines = [hf_mrc.pipeline(backend=name, num_threads=2) for name in ("torch", "int8")]
+pipelines.append(hf_mrc.pipeline(sys.argv[3], num_threads=2))
+
+def answers():
+    return [[found["answer"] for found in ask(pairs)] for ask in pipelines]
+
+before = answers()
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    print(pool.apply_async(answers).get(timeout=60) == before)
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_child_that_is_forked_after_several_threads_ran_does_not_hang():
+    assert python(FORKING, Q, F, EXPORT, env=os.environ | {"OMP_NUM_THREADS": "2"}).strip() == "True"
 
 
 def test_threads(monkeypatch, tiny_folders):

@@ -15,7 +15,7 @@ from common import NAMES, READERS, Pairs, pairs, print_machine, print_table, rea
 
 import hf_mrc
 from hf_mrc.backends.onnx import MODEL_FILE, import_runtime, session_options
-from hf_mrc.checkpoints.exports import bundled_export
+from hf_mrc.checkpoints.exports import export_by_name
 from hf_mrc.exporting.export import SLOW_FUSIONS
 
 _HOLDERS = ("Loop", "Scan")  # their time is that of the nodes inside them, and a little more
@@ -24,7 +24,7 @@ _KINDS = {"Recurrent layers": ("LSTM", "GRU"), "Other matrix products": ("MatMul
 
 def microseconds_by_operator(name: str, questions: Pairs) -> tuple[Counter[str], Counter[str]]:
     """Each operator's time, and how often it ran."""
-    folder = bundled_export(name, int8=True)
+    folder = export_by_name(name, int8=True)
     engine = hf_mrc.OnnxReader(folder).engine
     with tempfile.TemporaryDirectory() as scratch:
         options = session_options(num_threads=1)

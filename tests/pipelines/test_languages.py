@@ -54,7 +54,9 @@ def test_each_question_of_a_list_or_a_stream_gets_its_own_reader(backend):
 
 def test_a_mixed_collection_answers_in_both_languages():
     ask, documents = hf_mrc.pipeline(), hf_mrc.Documents({"a": CHINESE[1], "b": C})
-    assert [each["answer"] for each in ask([Q, CHINESE[0]], documents)] == ["Tartu", "北京市中心"]
+    found = ask([Q, CHINESE[0]], documents)
+    assert found == [hf_mrc.pipeline("fusionnet")(Q, documents), hf_mrc.pipeline("fusionnet-zh")(CHINESE[0], documents)]
+    assert [each["source"] for each in found] == ["b", "a"]
 
 
 def test_a_named_reader_gets_every_question():

@@ -5,7 +5,9 @@ from __future__ import annotations
 import argparse
 import os
 import sys
+import time
 from collections.abc import Callable, Iterable
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -136,6 +138,29 @@ def check_output(args: argparse.Namespace, inputs: Iterable[Path], is_own_output
 
 def progress(iterable: Iterable[Any] | None = None, **options: Any) -> Any:
     """A bar on standard error, shown only on a terminal and only once the work has taken a second."""
+    if iterable is None:
+        return closing(_LateBar(options))
     from tqdm import tqdm
 
     return tqdm(iterable, disable=None, delay=1, leave=False, **options)
+
+
+class _LateBar:
+    """Counts steps, and imports tqdm only once there is a bar to show. Most answers are quicker than that import."""
+
+    def __init__(self, options: dict[str, Any]) -> None:
+        self._options, self._started, self._steps = options, time.monotonic(), 0
+        self._bar: Any = None
+
+    def update(self) -> None:
+        self._steps += 1
+        if self._bar is not None:
+            self._bar.update()
+        elif time.monotonic() - self._started > 1:
+            from tqdm import tqdm
+
+            self._bar = tqdm(initial=self._steps, disable=None, leave=False, **self._options)
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()

@@ -146,6 +146,6 @@ def test_int8_and_the_search_leave_the_programs_logging_alone(tiny_folders, cach
 import logging, hf_mrc
 ask = hf_mrc.pipeline({str(tiny_folders["qanet"])!r}, backend="int8")
 ask("Who?", hf_mrc.Documents({{"a": "Ada ran.", "b": "Tom sat."}}))
-print(logging.root.handlers, logging.getLogger("bm25s").isEnabledFor(logging.INFO))
+print(logging.root.handlers, logging.root.isEnabledFor(logging.INFO))
 """
     assert python(program).strip() == "[] False"

@@ -1,35 +1,97 @@
-"""A whole `hf-mrc answer`, after its first use, against importing Transformers' pipeline.
+"""The time of a whole `hf-mrc answer` on one line of text, and of the README's first sample, against another checkout.
 
-python benchmarks/start_up.py
+git worktree add ../last-release COMMIT
+python benchmarks/start_up.py ../last-release
 """
 
 from __future__ import annotations
 
+import argparse
+import os
+import re
 import subprocess
 import sys
-from functools import partial
+import tempfile
+import time
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from common import in_turns, print_machine, print_table
+from common import print_machine, print_table
 
-ANSWER = [str(Path(sys.executable).with_name("hf-mrc")), "answer", "-q", "Who ran?", "-c", "Tom ran."]
-COMMANDS = {
-    "`hf-mrc answer`": ANSWER,
-    "`hf-mrc answer --backend torch`": [*ANSWER, "--backend", "torch"],
-    '`python -c "from transformers import pipeline"`': [sys.executable, "-c", "from transformers import pipeline"],
-}
+ROOT = Path(__file__).resolve().parent.parent
+ANSWER = ("answer", "-q", "Who ran?", "-c", "Tom ran.")
+REPORT_PYTORCH = "import atexit, sys; atexit.register(lambda: print('torch' in sys.modules))\n"
 
 
-def run(command: list[str], _: int) -> None:
-    subprocess.run(command, check=True, capture_output=True)
+class Contestant(NamedTuple):
+    name: str
+    checkout: Path
+    code: str
+    arguments: tuple[str, ...] = ()
+    keeps_cache: bool = True
+
+
+class Timing(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    imported_pytorch: bool
+
+
+def entry_point(checkout: Path) -> str:
+    """The code that this checkout's `hf-mrc` command runs."""
+    ((module, function),) = re.findall(r'^hf-mrc = "(.*):(.*)"', (checkout / "pyproject.toml").read_text("utf-8"), re.M)
+    return f"from {module} import {function}; sys.exit({function}())"
+
+
+def first_sample(checkout: Path) -> str:
+    return re.findall(r"^```python\n(.*?)^```", (checkout / "README.md").read_text("utf-8"), re.M | re.S)[0]
+
+
+def run(contestant: Contestant, cache: Path, bytecode: Path) -> Timing:
+    """Time one fresh process. Its bytecode is kept, as that of an installed package is."""
+    settings = {"PYTHONPATH": contestant.checkout, "HF_MRC_CACHE": cache, "PYTHONPYCACHEPREFIX": bytecode}
+    environment = os.environ | {name: str(path) for name, path in settings.items()}
+    environment |= {"PYTHONDONTWRITEBYTECODE": "", "ORT_DISABLE_TELEMETRY": "1"}
+    command = [sys.executable, "-c", REPORT_PYTORCH + contestant.code, *contestant.arguments]
+    before, started = os.times(), time.perf_counter()
+    done = subprocess.run(command, cwd=contestant.checkout, env=environment, check=True, capture_output=True, text=True)
+    seconds, after = time.perf_counter() - started, os.times()
+    cpu_seconds = after.children_user + after.children_system - before.children_user - before.children_system
+    return Timing(seconds, cpu_seconds, done.stdout.split()[-1] == "True")
 
 
 def main() -> None:
-    seconds = np.median(in_turns([partial(run, each) for each in COMMANDS.values()], 9, turn=3), axis=1) / 1000
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("checkout", type=Path, help="a checkout of the last release")
+    parser.add_argument("--rounds", type=int, default=15)
+    args = parser.parse_args()
+    other = args.checkout.resolve()
+    contestants = [
+        Contestant("A warm command", ROOT, entry_point(ROOT), ANSWER),
+        Contestant("The first command, with an empty cache", ROOT, entry_point(ROOT), ANSWER, keeps_cache=False),
+        Contestant("The README's first Python sample", ROOT, first_sample(ROOT)),
+        Contestant("A warm command of the other checkout", other, entry_point(other), ANSWER),
+    ]
+    with tempfile.TemporaryDirectory() as scratch:
+
+        def take_turns(round_number: int) -> list[Timing]:
+            timings = []
+            for index, contestant in enumerate(contestants):
+                cache = f"cache-{index}" if contestant.keeps_cache else f"cache-{index}-{round_number}"
+                timings.append(run(contestant, Path(scratch, cache), Path(scratch, "bytecode")))
+            return timings
+
+        take_turns(0)  # this compiles the bytecode and fills the caches
+        timings = np.array([take_turns(number + 1) for number in range(args.rounds)])
+
+    medians, imported_pytorch = np.median(timings, axis=0), timings[:, :, 2].any(axis=0)
     print_machine()
-    rows = ([name, f"{each:.2f}", f"{each / seconds[-1]:.2f}"] for name, each in zip(COMMANDS, seconds, strict=True))
-    print_table(["Command", "Median seconds", "Share of the import"], rows)
+    rows = [
+        [contestant.name, f"{seconds:.2f}", f"{cpu:.2f}", f"{seconds / medians[0, 0]:.2f}", "Yes" if pytorch else "No"]
+        for contestant, (seconds, cpu, _), pytorch in zip(contestants, medians, imported_pytorch, strict=True)
+    ]
+    print_table(["", "Median seconds", "CPU seconds", "In warm commands", "Imports PyTorch"], rows)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,6 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-from hf_mrc import __version__
 from hf_mrc.backends.onnx import import_runtime
 from hf_mrc.storage import checksum
 
@@ -21,18 +20,19 @@ _SHAPES_GRAPHS = (
     "qanet/*.py",
     "rnet/*.py",
     "backends/cutters.py",
+    "backends/export_format.py",
 )
 _LIBRARIES = ("builtins", "torch", "transformers", "hf_mrc")
 
 
 def code_version() -> str:
     """A hash of our exporting code and ONNX Runtime's version. Comments, docstrings and layout do not count."""
-    return _short_hash([_releases(), *(_syntax(file.read_bytes()) for file in _files())])
+    return _short_hash([import_runtime().__version__, *(_syntax(file.read_bytes()) for file in _files())])
 
 
 def code_checksum() -> str:
     """Like `code_version`, but quick, since it counts comments too. While it stays the same, so does the version."""
-    return _short_hash([_releases(), *(str(checksum(file)) for file in _files())])
+    return _short_hash([import_runtime().__version__, *(str(checksum(file)) for file in _files())])
 
 
 def users_code(classes: Iterable[type]) -> list[str]:
@@ -45,10 +45,6 @@ def users_code(classes: Iterable[type]) -> list[str]:
 
 def _files() -> list[Path]:
     return [file for pattern in _SHAPES_GRAPHS for file in sorted(_PACKAGE.glob(pattern))]
-
-
-def _releases() -> str:
-    return f"{__version__} {import_runtime().__version__}"
 
 
 @cache

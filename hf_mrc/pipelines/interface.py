@@ -11,11 +11,12 @@ from hf_mrc.answering.decoding import Answer
 from hf_mrc.answering.engine import Engine
 from hf_mrc.answering.options import CommonArguments, Options
 from hf_mrc.answering.quoting import DocumentAnswer
-from hf_mrc.documents.collection import Documents
 from hf_mrc.pipelines.languages import AnswererByScript
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+    from hf_mrc.documents.collection import Documents
 
 Result = Answer | list[Answer]
 """One question's result: an answer or, with `top_k` above 1, a list of them."""

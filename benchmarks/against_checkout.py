@@ -17,23 +17,28 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
-from common import ARCHITECTURES, NAMES, Pairs, in_turns, pairs, print_machine, print_table, read_examples
+from common import NAMES, READERS, Pairs, in_turns, pairs, print_machine, print_table, read_examples
 
-# It uses only what every release has. It reads a question and a context from each line, and prints its milliseconds.
+_FORMS = ("int8", "PyTorch")
+# It uses only what every release has. It reads a question and a context from each line, and prints its milliseconds
+# of CPU time. A reader that ships with a graph runs that graph, as it does for users.
 SERVER = """
-import json, sys, time, hf_mrc, transformers
+import json, sys, time, pathlib, hf_mrc, transformers
 from hf_mrc.cli.main import main
 name, form, folder = sys.argv[1:]
-if form == "int8":
+shipped = pathlib.Path(hf_mrc.__file__).parent / "bundled" / name / "int8"
+if form == "int8" and shipped.exists():
+    ask = hf_mrc.OnnxReader(shipped, num_threads=1)
+elif form == "int8":
     main(["export", name, folder, "--int8"])
     ask = hf_mrc.OnnxReader(folder, num_threads=1)
 else:
     ask = transformers.pipeline("question-answering", model=hf_mrc.pretrained(name), device="cpu")
 for line in sys.stdin:
     question, context = json.loads(line)
-    started = time.perf_counter()
+    started = time.thread_time()
     ask(question=question, context=context)
-    print(1000 * (time.perf_counter() - started), flush=True)
+    print(1000 * (time.thread_time() - started), flush=True)
 """
 
 
@@ -68,15 +73,17 @@ def main() -> None:
     parser.add_argument("dev", help="SQuAD's dev-v1.1.json")
     parser.add_argument("other", type=Path, help="the other checkout")
     parser.add_argument("--questions", type=int, default=500)
+    parser.add_argument("--models", nargs="+", default=READERS)
+    parser.add_argument("--forms", nargs="+", default=_FORMS, choices=_FORMS)
     args = parser.parse_args()
     checkouts, questions = [args.other, Path(__file__).parent.parent], pairs(read_examples(args.dev, args.questions))
 
     def row(name: str, form: str) -> list[str]:
         other, this = compare(name, form, checkouts, questions)
-        return [NAMES[name], form, f"{other:.1f}", f"{this:.1f}", f"{other / this:.2f}"]
+        return [NAMES[name], form, f"{other:.2f}", f"{this:.2f}", f"{other / this:.2f}"]
 
     print_machine()
-    rows = (row(name, form) for name in ARCHITECTURES for form in ("int8", "PyTorch"))
+    rows = (row(name, form) for name in args.models for form in args.forms)
     print_table(["Model", "Form", "The other's median ms", "This one's", "Speed-up"], rows)
 
 

@@ -14,9 +14,9 @@ from pathlib import Path
 from common import NAMES, READERS, Pairs, pairs, print_machine, print_table, read_examples
 
 import hf_mrc
-from hf_mrc.backends.onnx import MODEL_FILE, import_runtime, session_options
+from hf_mrc.backends.export_format import ExportSettings
+from hf_mrc.backends.onnx import map_tables, open_session, session_options
 from hf_mrc.checkpoints.exports import export_by_name
-from hf_mrc.exporting.export import SLOW_FUSIONS
 
 _HOLDERS = ("Loop", "Scan")  # their time is that of the nodes inside them, and a little more
 _KINDS = {"Recurrent layers": ("LSTM", "GRU"), "Other matrix products": ("MatMul", "Gemm"), "Convolutions": ("Conv",)}
@@ -25,14 +25,14 @@ _KINDS = {"Recurrent layers": ("LSTM", "GRU"), "Other matrix products": ("MatMul
 def microseconds_by_operator(name: str, questions: Pairs) -> tuple[Counter[str], Counter[str]]:
     """Each operator's time, and how often it ran."""
     folder = export_by_name(name, int8=True)
-    engine = hf_mrc.OnnxReader(folder).engine
+    engine, settings = hf_mrc.OnnxReader(folder).engine, ExportSettings.read(folder)
     with tempfile.TemporaryDirectory() as scratch:
         options = session_options(num_threads=1)
         options.enable_profiling, options.profile_file_prefix = True, f"{scratch}/profile"
-        session = import_runtime().InferenceSession(folder / MODEL_FILE, options, disabled_optimizers=SLOW_FUSIONS)
+        session, tables = open_session(folder, settings, options), map_tables(folder, settings)
         for question, context in questions:
             for window in engine.cutter.cut(question, context, engine.max_seq_len):
-                session.run(None, engine.cutter.pad([engine.cutter.inputs(window, context)]))
+                session.run(None, engine.cutter.pad([engine.cutter.inputs(window, context)]) | tables)
         events = json.loads(Path(session.end_profiling()).read_bytes())
     times, runs = Counter[str](), Counter[str]()
     for event in events:

@@ -5,20 +5,17 @@ from __future__ import annotations
 import importlib
 import json
 import os
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
 
-from hf_mrc.backends.export_format import MODEL_FILE as MODEL_FILE
-from hf_mrc.backends.export_format import SETTINGS_FILE as SETTINGS_FILE
-from hf_mrc.backends.export_format import ExportSettings
-from hf_mrc.backends.export_format import is_export as is_export
+from hf_mrc.backends.export_format import MODEL_FILE, SETTINGS_FILE, ExportSettings, is_export
+from hf_mrc.backends.lazy_cutter import load_cutter
 from hf_mrc.backends.threads import allowed_threads
 from hf_mrc.format_versions import NewerFormatError
 from hf_mrc.text.tags import Tagger
@@ -47,18 +44,23 @@ def open_export(
     if not is_export(folder):
         raise FileNotFoundError(f"{folder} has no {SETTINGS_FILE}. Make the folder with `hf-mrc export MODEL DIR`.")
     path = Path(folder).resolve()
-    try:
+    with _reporting_damage(folder):
         settings = ExportSettings.read(path)
-        tables = {name: path / file for name, file in settings.tables.items()}
-        run = OnnxRun(path / MODEL_FILE, num_threads, settings.row_by_row, settings.disabled_optimizers, tables)
-        tokenizer = Tokenizer.from_file(str(path / settings.tokenizer))
+        run, tagger_name = OnnxRun(path, settings, num_threads), settings.windows["tagger"]
+    tagger = Tagger(tagger_name) if tagger_name else None  # its errors are about spaCy, not the folder
+    with _reporting_damage(folder):
+        cutter = load_cutter(path / settings.tokenizer, **settings.windows | {"tagger": tagger})
+    return cutter, run, SimpleNamespace(**settings.answers)
+
+
+@contextmanager
+def _reporting_damage(folder: str | os.PathLike[str]) -> Iterator[None]:
+    try:
+        yield
     except (ImportError, NewerFormatError):
         raise
     except Exception as error:  # ONNX Runtime and tokenizers raise plain exceptions
         raise ValueError(f"{folder} is damaged or incomplete ({str(error)[:200]}). Export it again.") from error
-    tagger = settings.windows["tagger"]
-    cutter = WindowCutter(tokenizer, **settings.windows | {"tagger": tagger and Tagger(tagger)})
-    return cutter, run, SimpleNamespace(**settings.answers)
 
 
 class OnnxRun:
@@ -67,19 +69,12 @@ class OnnxRun:
     A graph that reads `row_by_row` is too small to share a row among threads, so each thread takes rows of its own.
     """
 
-    def __init__(
-        self,
-        path: Path,
-        num_threads: int | None,
-        row_by_row: bool,
-        disabled_optimizers: Sequence[str],
-        tables: dict[str, Path] | None = None,
-    ) -> None:
-        self._arguments = path, num_threads, row_by_row, disabled_optimizers, tables
-        self._row_by_row = row_by_row
+    def __init__(self, folder: Path, settings: ExportSettings, num_threads: int | None = None) -> None:
+        self._arguments = folder, settings, num_threads
+        self._row_by_row = settings.row_by_row
         self._row_threads = num_threads or allowed_threads() or os.cpu_count() or 1
-        self._session = open_session(path, 1 if row_by_row else num_threads, disabled_optimizers)
-        self._tables = {name: map_table(file, name) for name, file in (tables or {}).items()}
+        self._session = open_session(folder, settings, session_options(1 if settings.row_by_row else num_threads))
+        self._tables = map_tables(folder, settings)
 
     def __call__(self, inputs: Batch) -> tuple[Floats, Floats]:
         count = len(inputs["input_ids"])
@@ -90,16 +85,23 @@ class OnnxRun:
         if self._row_threads == 1:
             logits = [self(row) for row in rows]
         else:
+            from concurrent.futures import ThreadPoolExecutor
+
             with ThreadPoolExecutor(min(count, self._row_threads)) as pool:
                 logits = list(pool.map(self, rows))
         starts, ends = zip(*logits, strict=True)
         return np.concatenate(starts), np.concatenate(ends)
 
-    def __reduce__(self) -> tuple[type[OnnxRun], tuple[Any, ...]]:
+    def __reduce__(self) -> tuple[type[OnnxRun], tuple[Path, ExportSettings, int | None]]:
         return OnnxRun, self._arguments
 
 
-def map_table(path: Path, name: str) -> NDArray[Any]:
+def map_tables(folder: Path, settings: ExportSettings) -> dict[str, NDArray[Any]]:
+    """The word tables that a shipped graph takes as inputs, beside the batch."""
+    return {name: _map_tensor(folder / file, name) for name, file in settings.tables.items()}
+
+
+def _map_tensor(path: Path, name: str) -> NDArray[Any]:
     """Map one tensor of a safetensors file into memory. The library would copy it, and an answer reads few rows."""
     with path.open("rb") as file:
         header_size = int.from_bytes(file.read(8), "little")
@@ -108,14 +110,15 @@ def map_table(path: Path, name: str) -> NDArray[Any]:
     return np.asarray(np.memmap(path, _TABLE_TYPES[entry["dtype"]], "r", offset, tuple(entry["shape"])))
 
 
-def open_session(
-    path: Path, num_threads: int | None = None, disabled_optimizers: Sequence[str] = ()
-) -> InferenceSession:
-    return import_runtime().InferenceSession(
-        str(path),
-        session_options(num_threads),
+def open_session(folder: Path, settings: ExportSettings, options: SessionOptions) -> InferenceSession:
+    runtime = import_runtime()
+    if settings.optimized:
+        options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    return runtime.InferenceSession(
+        str(folder / MODEL_FILE),
+        options,
         providers=["CPUExecutionProvider"],
-        disabled_optimizers=disabled_optimizers,
+        disabled_optimizers=settings.disabled_optimizers,
     )
 
 

@@ -1,4 +1,4 @@
-"""Working out, once and for all, what depends on a common word alone."""
+"""A table of what depends on a word alone, worked out in advance for the commonest words."""
 
 from __future__ import annotations
 
@@ -8,54 +8,48 @@ import torch
 from torch import Tensor, nn
 
 from hf_mrc.reader.modeling import ReaderModel
-from hf_mrc.reader.words import Descriptions, Words, WordTokens, describe_each, group_words
-from hf_mrc.text.layout import CLS, SEP
+from hf_mrc.reader.words import Descriptions, WordTokens, describe_each, group_words
+from hf_mrc.text.layout import CLS, PAD, SEP
 
-_COMMON_IDS = 16_384  # ids are in order of frequency, and these are over nine words in ten
+COMMON_IDS = 16_384  # ids are in order of frequency, and these are over nine words in ten
 
 
 class CommonWords(nn.Module):
-    """Takes the place of a reader's `describe` and `encode_words`. Only the rarer words go through the originals."""
+    """Describes and encodes words. Common ones are looked up, and only rare ones go through the reader's layers."""
 
-    encoded: Tensor
+    encodings: Tensor
+    """[common ids, width]"""
     keys_and_initials: Tensor
+    """[common ids, 4]"""
 
-    def __init__(self, reader: ReaderModel) -> None:
+    def __init__(self, reader: ReaderModel, count: int) -> None:
         super().__init__()
-        self._encode, self._lexicon = reader.encode_words, [reader.embedding.lexicon]  # a list is no submodule
-        self._count = min(_COMMON_IDS, reader.config.vocab_size)
-        self._blank = group_words(lambda words: describe_each(self._lexicon[0], words), torch.tensor([[CLS, SEP]]))
+        self.lexicon, self._encode_words = reader.embedding.lexicon, reader.encode_words
+        self._count = min(count, reader.config.vocab_size)
+        self._no_words = group_words(lambda words: describe_each(self.lexicon, words), torch.tensor([[CLS, SEP]]))
         ids = torch.arange(self._count)
         with torch.no_grad():
-            encoded, keys_and_initials = self._compute(WordTokens(ids, ids, ids))
-        self.register_buffer("encoded", encoded)
+            encodings, keys_and_initials = self._compute(WordTokens(ids, first=ids, last=ids))
+        self.register_buffer("encodings", encodings)
         self.register_buffer("keys_and_initials", keys_and_initials)
-        self._latest = encoded
 
-    def describe(self, words: WordTokens, token_vectors: None) -> Descriptions:
+    def describe(self, words: WordTokens) -> Descriptions:
+        """Describe each word. Its `vectors` are its finished encoding, as the reader's `encode_words` would give it."""
         ids, first, last = words
         word_ids = ids[first]
-        # The blank word, with id 0, counts as rare, so that there always is one.
-        is_rare = (first != last) | (word_ids >= self._count) | (word_ids == 0)
-        rare, common_ids = is_rare.nonzero()[:, 0], word_ids.masked_fill(is_rare, 0)
-        encoded, facts = self._compute(WordTokens(ids, first[rare], last[rare]))
-        self._latest = self.encoded.index_select(0, common_ids).index_put((rare,), encoded)
-        facts = self.keys_and_initials.index_select(0, common_ids).index_put((rare,), facts).t()
+        common_ids = word_ids * ((first == last) & (word_ids < self._count)).long()
+        rare = (common_ids == PAD).nonzero()[:, 0]  # never empty, because the blank word has this id
+        rare_encodings, rare_keys = self._compute(WordTokens(ids, first[rare], last[rare]))
+        encodings = self.encodings.index_select(0, common_ids).index_put((rare,), rare_encodings)
+        keys_and_initials = self.keys_and_initials.index_select(0, common_ids).index_put((rare,), rare_keys).t()
         # What no layer reads of the full description is dropped from the graph.
-        return describe_each(self._lexicon[0], words)._replace(keys=facts[:3], initials=facts[3])
-
-    def encode_words(self, words: Words) -> Tensor:
-        return self._latest
+        full = describe_each(self.lexicon, words)
+        return full._replace(keys=keys_and_initials[:3], initials=keys_and_initials[3], vectors=encodings)
 
     def _compute(self, words: WordTokens) -> tuple[Tensor, Tensor]:
-        found = describe_each(self._lexicon[0], words)
+        """Compute the two tables' rows for these words."""
+        found = describe_each(self.lexicon, words)
         alone = replace(
-            self._blank, rows=found.rows, spellings=found.spellings, keys=found.keys, initials=found.initials
+            self._no_words, rows=found.rows, spellings=found.spellings, keys=found.keys, initials=found.initials
         )
-        return self._encode(alone), torch.cat([found.keys, found.initials[None]]).t()
-
-
-def look_up_common_words(reader: ReaderModel) -> None:
-    if reader.embedding.replacement is None:
-        reader.common_words = tables = CommonWords(reader)
-        vars(reader).update(describe=tables.describe, encode_words=tables.encode_words)
+        return self._encode_words(alone), torch.stack([*found.keys.unbind(0), found.initials], dim=1)

@@ -1,38 +1,17 @@
-"""A reader's export reads a batch one row at a time.
-
-At these sizes a batch's larger products gain less than its padding costs, and the graph for one row is much smaller.
-"""
+"""Making a graph for one row into a graph for a batch, which reads it a row at a time."""
 
 from __future__ import annotations
 
-from dataclasses import replace
+import copy
 
 import numpy as np
 import onnx
-import torch
 from onnx import TensorProto, helper, numpy_helper
 
-from hf_mrc.reader.modeling import ReaderModel
-from hf_mrc.reader.words import Text, Words
 
-
-def expect_one_row(reader: ReaderModel) -> None:
-    """A lone row's texts have no padding, so give them masks that the graph can see are all true."""
-    group = reader.group
-
-    def unmasked(text: Text) -> Text:
-        words = text.words.view(1, -1)
-        return Text(words, torch.ones(1, words.size(1), dtype=torch.bool), text.first_tokens.view(1, -1))
-
-    def group_one(*inputs: torch.Tensor | None) -> Words:
-        words = group(*inputs)
-        return replace(words, question=unmasked(words.question), context=unmasked(words.context))
-
-    vars(reader)["group"] = group_one
-
-
-def loop_over_rows(model: onnx.ModelProto) -> None:
-    """Make a graph of [1, tokens] into one of [batch, tokens], with the same names for its inputs and outputs."""
+def loop_over_rows(one_row: onnx.ModelProto) -> onnx.ModelProto:
+    """From a graph of [1, tokens], make one of [batch, tokens] with the same names for its inputs and outputs."""
+    model = copy.deepcopy(one_row)
     inner = model.graph
     inputs, outputs = [each.name for each in inner.input], [each.name for each in inner.output]
     renamed = {name: f"row/{name}" for name in inputs + outputs}
@@ -43,8 +22,8 @@ def loop_over_rows(model: onnx.ModelProto) -> None:
 
     body = helper.make_graph(
         [
-            helper.make_node("Unsqueeze", ["row/number", "row/zero"], ["row/place"]),
-            *(helper.make_node("Gather", [name, "row/place"], [renamed[name]]) for name in inputs),
+            helper.make_node("Unsqueeze", ["row/number", "row/zero"], ["row/index"]),
+            *(helper.make_node("Gather", [name, "row/index"], [renamed[name]]) for name in inputs),
             *inner.node,
             *(helper.make_node("Squeeze", [renamed[name], "row/zero"], [f"flat/{name}"]) for name in outputs),
             helper.make_node("Identity", ["row/go"], ["row/go_on"]),
@@ -68,6 +47,7 @@ def loop_over_rows(model: onnx.ModelProto) -> None:
         [tensor(name, TensorProto.FLOAT, ["batch", "tokens"]) for name in outputs],
     )
     model.graph.CopyFrom(outer)
+    return model
 
 
 def _rename(graph: onnx.GraphProto, names: dict[str, str]) -> None:

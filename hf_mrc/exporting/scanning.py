@@ -10,7 +10,7 @@ from typing import Any
 import onnx
 import torch
 from onnx import helper
-from torch import Tensor
+from torch import Tensor, nn
 
 from hf_mrc.rnet.modeling_rnet import GatedAttentionRecurrence, Matched
 from hf_mrc.rnet.recurrence import Terms
@@ -20,7 +20,7 @@ _CONSTANTS = ("keys", "values", "v", "from_state", "from_input", "state_bias", "
 # Each value has the two directions in front: [2, 1, some], or [2, m, some] for the question's.
 _STEP = """
 step (float[2, 1, {H}] state, float[2, 1, {H2}] word, float[2, 1, {A}] from_word, float[2, 1, {G}] word_gate)
-  => (float[2, 1, {H}] next, float[2, 1, {H}] output, float[2, 1, m] weights)
+  => (float[2, 1, {H}] next, float[2, 1, {H}] output)
   <int64[3] past_sizes = {{{A}, {H2}, {H}}}, int64[2] value_sizes = {{{H2}, {G}}}, int64[2] input_sizes = {{{H2}, {H}}},
    int64[3] as_row = {{2, 1, -1}}>
 {{
@@ -58,44 +58,47 @@ _GATED = """c, c_gate = Split <axis = 2> (attended, value_sizes)
 _UNGATED = "gated = Concat <axis = 2> (word, attended)"
 
 
+class ScanRecurrence(nn.Module):
+    """Stands in for `GatedAttentionRecurrence` on one unpadded row. It gives the states, but not the weights."""
+
+    def __init__(self, layer: GatedAttentionRecurrence) -> None:
+        super().__init__()
+        self.ahead, self.back = layer.ahead, layer.back
+        self.size, self.attention_size = layer.ahead.cell.hidden_size, layer.ahead.v.in_features
+        self.gate_size = 0 if layer.ahead.Wg is None else 4 * self.size
+
+    def forward(self, uP: Tensor, mask: Tensor, uQ: Tensor, question_mask: Tensor, watched: bool = False) -> Matched:
+        terms = Terms.of_both_directions(self.ahead, self.back, uP, uP.flip(1), uQ)
+        terms = terms._replace(keys=terms.keys[:, 0], values=terms.values[:, 0], v=terms.v.view(2, -1, 1))
+        word_size = 2 * self.size
+        word = terms.passage[..., :word_size]
+        from_word = terms.passage[..., word_size : word_size + self.attention_size]
+        word_gate = terms.passage[..., -self.gate_size :] if self.gate_size else word[..., :1]  # then it is not read
+        sizes, first_state = [self.size, self.attention_size, self.gate_size], torch.zeros(2, 1, self.size)
+        constants = [getattr(terms, name) for name in _CONSTANTS]
+        states = _Placeholder.apply(sizes, first_state, word, from_word, word_gate, *constants)
+        forward, backward = states[:, 0, 0], states[:, 1, 0].flip(0)
+        return Matched(torch.cat([forward, backward], dim=1)[None], weights=torch.empty(0), gate=None)
+
+
 class _Placeholder(torch.autograd.Function):
-    """Takes the first state, the three terms of each word, and `_CONSTANTS`. Only its outputs' shapes matter."""
+    """Takes the first state, the three terms of each word, and `_CONSTANTS`. Only its output's shape matters."""
 
     @staticmethod
-    def forward(ctx: Any, sizes: list[int], state: Tensor, words: Tensor, *terms: Tensor) -> tuple[Tensor, Tensor]:
-        keys = terms[2]
-        return state.new_zeros(len(words), *state.shape), state.new_zeros(len(words), 2, 1, keys.size(1))
+    def forward(ctx: Any, sizes: list[int], state: Tensor, words: Tensor, *terms: Tensor) -> Tensor:
+        return state.new_zeros(len(words), *state.shape)
 
     @staticmethod
     def symbolic(graph: Any, sizes: list[int], *inputs: Any) -> Any:
-        states, weights = graph.op(f"{_DOMAIN}::Recurrence", *inputs, sizes_i=sizes, outputs=2)
-        states.setType(inputs[0].type().with_sizes([None, 2, 1, sizes[0] // 2]))
-        weights.setType(inputs[0].type().with_sizes([None, 2, 1, None]))
-        return states, weights
-
-
-def use_scan_operator(layer: GatedAttentionRecurrence) -> None:
-    """For one unpadded row."""
-    size, attention = layer.ahead.cell.hidden_size, layer.ahead.v.in_features
-    sizes = [2 * size, attention, 0 if layer.ahead.Wg is None else 4 * size]
-
-    def forward(uP: Tensor, mask: Tensor, uQ: Tensor, *_: object) -> Matched:
-        both = Terms.of_both_directions(layer.ahead, layer.back, uP, uP.flip(1), uQ)
-        word, from_word = both.passage[..., : sizes[0]], both.passage[..., sizes[0] : sizes[0] + attention]
-        word_gate = both.passage[..., -sizes[2] :] if sizes[2] else word[..., :1]
-        both = both._replace(keys=both.keys[:, 0], values=both.values[:, 0], v=both.v.view(2, attention, 1))
-        constants = [getattr(both, name) for name in _CONSTANTS]
-        outputs = _Placeholder.apply(sizes, torch.zeros(2, 1, size), word, from_word, word_gate, *constants)
-        states, weights = ([each[:, 0, 0][None], each[:, 1, 0].flip(0)[None]] for each in outputs)
-        return Matched(torch.cat(states, dim=2), torch.stack(weights, dim=1), None)
-
-    vars(layer)["forward"] = forward
+        states = graph.op(f"{_DOMAIN}::Recurrence", *inputs, sizes_i=sizes)
+        return states.setType(inputs[0].type().with_sizes([None, 2, 1, sizes[0]]))
 
 
 def fill_in_scans(model: onnx.ModelProto) -> None:
+    """Replace each placeholder node by a `Scan` whose body is `_STEP`."""
     for node in [node for node in model.graph.node if node.domain == _DOMAIN]:
-        double, attention, gate = node.attribute[0].ints
-        sizes = {"H": double // 2, "H2": double, "A": attention, "G": gate or 1}
+        size, attention, gate = node.attribute[0].ints
+        sizes = {"H": size, "H2": 2 * size, "A": attention, "G": gate or 1}
         body = onnx.parser.parse_graph(_STEP.format(**sizes, gating=_GATED if gate else _UNGATED))
         outer = dict(zip(_CONSTANTS, node.input[4:], strict=True))
         for step in body.node:

@@ -6,6 +6,7 @@ mask nothing, and most transposes and selections move no data. ONNX Runtime sees
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,132 +14,159 @@ import numpy as np
 import onnx
 from onnx import NodeProto, helper, numpy_helper
 
-_ROUNDS = 4  # each round lets shape inference see further
-_REARRANGING = ("Reshape", "Squeeze", "Unsqueeze", "Flatten", "Identity")
+_ROUNDS = 6  # each round lets shape inference see further
+_RESHAPING = ("Reshape", "Squeeze", "Unsqueeze", "Flatten", "Identity")
+_NEUTRAL = {"Add": 0, "Sub": 0, "Mul": 1}
 Shape = list[int | None]
+"""None stands for a size that depends on the input."""
 
 
 def simplify(model: onnx.ModelProto) -> None:
+    """Simplify a graph in place."""
     for _ in range(_ROUNDS):
-        graph = _Graph(model)
+        simplifier = _Simplifier(model)
         for node in model.graph.node:
-            graph.fix_known_size(node)
-            graph.drop_empty_mask(node)
-            graph.merge_views(node)
+            simplifier.fix_known_size(node)
+            simplifier.follow_mask(node)
+            simplifier.drop_empty_mask(node)
+            simplifier.merge_views(node)
         _drop_unused(model.graph)
 
 
-class _Graph:
-    """What is known of each value, as the nodes are rewritten in order."""
+class _Simplifier:
+    """Rewrites one node at a time, in order, and keeps what is known of each tensor by its name."""
 
     def __init__(self, model: onnx.ModelProto) -> None:
         self.graph = model.graph
-        del self.graph.value_info[:]
-        inferred = onnx.shape_inference.infer_shapes(model, data_prop=True).graph
-        self.shapes: dict[str, Shape] = {
-            value.name: [each.dim_value or None for each in value.type.tensor_type.shape.dim]
-            for value in (*inferred.input, *inferred.value_info)
-            if value.type.tensor_type.HasField("shape")
-        }
-        self.shapes |= {each.name: list(each.dims) for each in self.graph.initializer}
-        self.makers = {name: node for node in self.graph.node for name in node.output}
-        constants = {each.name: each for each in self.graph.initializer}
-        constants |= {
-            node.output[0]: _attribute(node, "value") for node in self.graph.node if node.op_type == "Constant"
-        }
-        self.scalars = {
-            name: numpy_helper.to_array(each).item() for name, each in constants.items() if np.prod(each.dims) == 1
-        }
-        self.filled: dict[str, float] = {}
-        """The tensors that hold one value throughout."""
+        self.shapes = _infer_shapes(model)
+        self.scalars = _scalar_constants(self.graph)
+        self.producers = {name: node for node in self.graph.node for name in node.output}
+        self.fill_values: dict[str, float] = {}
+        """The tensors that hold one value throughout, as a mask of a lone text does."""
         self.origins: dict[str, str] = {}
         """For a view, the tensor whose values it shows in the same order."""
 
     def fix_known_size(self, node: NodeProto) -> None:
-        """`x.size(0)` becomes 1."""
-        maker = self.makers.get(node.input[0]) if node.op_type == "Gather" else None
-        if maker is None or maker.op_type != "Shape" or maker.attribute or self.shapes.get(node.output[0]) != []:
+        """Replace `x.size(axis)` by a constant where that size is known, as the batch's is."""
+        if node.op_type != "Gather" or self.shapes.get(node.output[0]) != []:
             return
-        shape, axis = self.shapes.get(maker.input[0]), self.scalars.get(node.input[1])
+        producer = self.producers.get(node.input[0])
+        if producer is None or producer.op_type != "Shape" or producer.attribute:
+            return
+        shape, axis = self.shapes.get(producer.input[0]), self.scalars.get(node.input[1])
         if shape and axis is not None and shape[axis]:
-            _become(node, "Constant", [], value=numpy_helper.from_array(np.array(shape[axis], np.int64)))
+            _replace(node, "Constant", [], value=numpy_helper.from_array(np.array(shape[axis], np.int64)))
+
+    def follow_mask(self, node: NodeProto) -> None:
+        """Record the value of a node's result, if that is a mask or is made from one."""
+        kind, result = node.op_type, node.output[0]
+        value = self.fill_values.get(node.input[0]) if node.input else None
+        if kind == "ConstantOfShape" and node.attribute:
+            self.fill_values[result] = float(numpy_helper.to_array(_attribute(node, "value")).item())
+        elif value is None:
+            return
+        elif kind in (*_RESHAPING, "Transpose", "Cast") and value in (0, 1):
+            self.fill_values[result] = value
+        elif kind == "Not":
+            self.fill_values[result] = 1 - value
+        elif kind == "Mul" and value == 0 and node.input[1] in self.scalars:
+            self.fill_values[result] = 0
 
     def drop_empty_mask(self, node: NodeProto) -> None:
-        """Follow the masks, which are all true, to where they add 0 or multiply by 1."""
-        kind, result = node.op_type, node.output[0]
-        values = [self.filled.get(name) for name in node.input]
-        if kind == "ConstantOfShape" and node.attribute:
-            self.filled[result] = float(numpy_helper.to_array(_attribute(node, "value")).item())
-        elif kind in (*_REARRANGING, "Transpose", "Cast") and values[0] in (0, 1):
-            self.filled[result] = values[0] or 0
-        elif kind == "Not" and values[0] is not None:
-            self.filled[result] = 1 - values[0]
-        elif kind == "Mul" and values[0] == 0 and node.input[1] in self.scalars:
-            self.filled[result] = 0
-        elif kind == "Where" and values[0] == 0:
-            self._pass_on(node, node.input[2])
-        elif kind in ("Add", "Sub", "Mul") and values[1] == (kind == "Mul"):
-            self._pass_on(node, node.input[0])
+        """Drop a node that applies a mask which masks nothing."""
+        kind, values = node.op_type, [self.fill_values.get(name) for name in node.input]
+        if kind == "Where" and values[0] == 0:  # where(false, y, x)
+            kept = node.input[2]
+        elif kind in _NEUTRAL and values[1] == _NEUTRAL[kind]:  # x + 0, x - 0, x * 1
+            kept = node.input[0]
+        else:
+            return
+        if self._have_one_shape(kept, node.output[0]):  # or else the mask broadcasts it
+            _replace(node, "Identity", [kept])
 
     def merge_views(self, node: NodeProto) -> None:
-        """A run of nodes that move no data becomes one `Reshape`, or none."""
+        """Make a run of nodes that move no data into one `Reshape`, or none."""
         if not self._is_view(node):
             return
-        result = node.output[0]
-        origin = self.origins[result] = self.origins.get(node.input[0], node.input[0])
+        source, result = node.input[0], node.output[0]
+        origin = self.origins[result] = self.origins.get(source, source)
         shape = self.shapes.get(result)
         if shape is None:
             return
-        if _agree(shape, self.shapes.get(origin)) and (shape.count(None) < 2 or node.op_type != "Reshape"):
-            _become(node, "Identity", [origin])
-        elif shape.count(None) < 2:
-            sizes = np.array([size or -1 for size in shape], np.int64)
-            name = f"{result}/{len(self.graph.initializer)}"
-            self.graph.initializer.append(numpy_helper.from_array(sizes, name))
-            _become(node, "Reshape", [origin, name])
+        is_determined = shape.count(None) < 2  # one unknown size follows from the others
+        if self._have_one_shape(origin, result) and (is_determined or node.op_type != "Reshape"):
+            _replace(node, "Identity", [origin])
+        elif is_determined:
+            _replace(node, "Reshape", [origin, self._integers([size or -1 for size in shape])])
+        elif node.op_type == "Gather":  # which would copy
+            _replace(node, "Squeeze", [source, self._integers([_attribute(node, "axis") or 0])])
+
+    def _integers(self, values: list[int]) -> str:
+        """Return the name of a constant that holds these integers, and add it if it is new."""
+        name = f"integers {values}"
+        if name not in self.shapes:
+            self.graph.initializer.append(numpy_helper.from_array(np.array(values, np.int64), name))
+            self.shapes[name] = [len(values)]
+        return name
 
     def _is_view(self, node: NodeProto) -> bool:
-        shape = self.shapes.get(node.input[0]) if node.input else None
-        if node.op_type in _REARRANGING or (node.op_type == "Concat" and len(node.input) == 1):
+        """Whether the node gives all the values of its first input, in the same order."""
+        kind = node.op_type
+        if kind in _RESHAPING or (kind == "Concat" and len(node.input) == 1):
             return True
-        if shape and node.op_type == "Transpose":
-            moved = [axis for axis in _attribute(node, "perm") if shape[axis] != 1]
-            return moved == sorted(moved)
-        if shape and node.op_type == "Gather" and node.input[1] in self.scalars:
+        shape = self.shapes.get(node.input[0]) if node.input else None
+        if shape and kind == "Transpose":  # that moves only axes of size 1
+            others = [axis for axis in _attribute(node, "perm") if shape[axis] != 1]
+            return others == sorted(others)
+        if shape and kind == "Gather" and node.input[1] in self.scalars:  # the only item on an axis
             return shape[_attribute(node, "axis") or 0] == 1
         return False
 
-    def _pass_on(self, node: NodeProto, source: str) -> None:
-        if _agree(self.shapes.get(source), self.shapes.get(node.output[0])):  # or else the mask broadcasts it
-            _become(node, "Identity", [source])
+    def _have_one_shape(self, first: str, second: str) -> bool:
+        return first in self.shapes and self.shapes[first] == self.shapes.get(second)
 
 
-def _agree(first: Shape | None, second: Shape | None) -> bool:
-    return first is not None and first == second
+def _infer_shapes(model: onnx.ModelProto) -> dict[str, Shape]:
+    del model.graph.value_info[:]
+    graph = onnx.shape_inference.infer_shapes(model, data_prop=True).graph
+    shapes: dict[str, Shape] = {tensor.name: list(tensor.dims) for tensor in graph.initializer}
+    for value in (*graph.input, *graph.value_info):
+        if value.type.tensor_type.HasField("shape"):
+            shapes[value.name] = [size.dim_value or None for size in value.type.tensor_type.shape.dim]
+    return shapes
+
+
+def _scalar_constants(graph: onnx.GraphProto) -> dict[str, Any]:
+    constants = {tensor.name: tensor for tensor in graph.initializer}
+    constants |= {node.output[0]: _attribute(node, "value") for node in graph.node if node.op_type == "Constant"}
+    return {
+        name: numpy_helper.to_array(tensor).item() for name, tensor in constants.items() if math.prod(tensor.dims) == 1
+    }
 
 
 def _attribute(node: NodeProto, name: str) -> Any:
-    return next((helper.get_attribute_value(each) for each in node.attribute if each.name == name), None)
+    return next((helper.get_attribute_value(found) for found in node.attribute if found.name == name), None)
 
 
-def _become(node: NodeProto, kind: str, inputs: list[str], **attributes: Any) -> None:
+def _replace(node: NodeProto, kind: str, inputs: list[str], **attributes: Any) -> None:
+    """Make this node into another with the same outputs."""
     node.CopyFrom(helper.make_node(kind, inputs, list(node.output), node.name, **attributes))
 
 
 def _drop_unused(graph: onnx.GraphProto) -> None:
-    needed = {each.name for each in graph.output}
-    for place in reversed(range(len(graph.node))):
-        if needed.isdisjoint(graph.node[place].output):
-            del graph.node[place]
+    needed = {output.name for output in graph.output}
+    for index in reversed(range(len(graph.node))):
+        if needed.isdisjoint(graph.node[index].output):
+            del graph.node[index]
         else:
-            needed.update(_names_read(graph.node[place]))
-    for place in reversed(range(len(graph.initializer))):
-        if graph.initializer[place].name not in needed:
-            del graph.initializer[place]
+            needed.update(_names_read(graph.node[index]))
+    for index in reversed(range(len(graph.initializer))):
+        if graph.initializer[index].name not in needed:
+            del graph.initializer[index]
 
 
 def _names_read(node: NodeProto) -> Iterator[str]:
-    """A loop's body reads from the graph round it too."""
+    """Yield a node's inputs, and whatever a loop's body reads from the graph round it."""
     yield from node.input
     for attribute in node.attribute:
         for inner in attribute.g.node:

@@ -1,9 +1,9 @@
 import re
 
 import pytest
-from helpers import ROOT, C, Q, python
+from helpers import ROOT, STORED, C, Q, python
 
-EXPORT = ROOT / "tests" / "fixtures" / "format-1" / "export"
+EXPORT = STORED / "format-1" / "export"
 # It stops the program just before ONNX Runtime loads, so that a failing test starts no telemetry either.
 WATCHER = """
 import os, runpy, sys

@@ -8,6 +8,7 @@ import onnx
 import pytest
 from helpers import (
     ROOT,
+    STORED,
     SWITCHES,
     C,
     F,
@@ -19,14 +20,19 @@ from helpers import (
     tiny_transformer,
     tiny_vocabulary,
 )
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 import hf_mrc
-from hf_mrc.backends.onnx import open_session
-from hf_mrc.exporting import export as exporting
+from hf_mrc.backends.cutters import cutter_for
+from hf_mrc.backends.onnx import import_runtime
+from hf_mrc.backends.pytorch import TorchRun
+from hf_mrc.exporting import tracing
 from hf_mrc.exporting.export import export
 from hf_mrc.reader.kernels import additive
+from hf_mrc.text.layout import CLS, FIRST_BYTE, FIRST_WORD, NEXT_BYTE, PAD, SEP
 
-FIXTURES = ROOT / "tests" / "fixtures" / "format-1"
+FIXTURES = STORED / "format-1"
 CALL = {"question": [Q, "Who ran, Zyxwell?", Q], "context": [C, F * 30 + "Zyxwell ran. 北京", "Tartu"], "top_k": 2}
 
 
@@ -57,11 +63,43 @@ def test_an_export_answers_as_pytorch_does(architecture, fields, tmp_path):
     export(model, tokenizer, tmp_path)
     assert_same_answers(model, tokenizer, tmp_path)
 
-    session = open_session(tmp_path / "model.onnx")
+    session = import_runtime().InferenceSession(tmp_path / "model.onnx")
+    onnx.checker.check_model(tmp_path / "model.onnx")  # it has only standard operators, for any runtime
     assert [each.name for each in session.get_inputs()] == ["input_ids", "attention_mask", "token_type_ids"]
     inputs = tokenizer([Q, ""], [F + C, C], padding=True, padding_side="left", return_tensors="pt")
     found = session.run(["start_logits", "end_logits"], {name: ids.numpy() for name, ids in inputs.items()})
     np.testing.assert_allclose(found, [each.detach() for each in model(**inputs).to_tuple()], atol=1e-4)
+
+
+@pytest.fixture(scope="module")
+def model_and_one_row_graph():
+    """A reader whose graph looks up only some of the words that it knows."""
+    model, tokenizer = tiny_reader("fusionnet", match_features=True, extra_features=True, use_characters=True)
+    graph = tracing.trace(model, cutter_for(model, tokenizer), common_ids=FIRST_WORD + 5)
+    return model, import_runtime().InferenceSession(graph.SerializeToString())
+
+
+TEXT_IDS = st.lists(
+    st.sampled_from([FIRST_BYTE + 65, FIRST_BYTE + 49, NEXT_BYTE + 97, *range(FIRST_WORD, FIRST_WORD + 10)]), max_size=8
+)
+
+
+@given(question=TEXT_IDS, context=TEXT_IDS, left=st.integers(0, 2), right=st.integers(0, 2))
+@example(question=[], context=[], left=0, right=0)
+@example(question=[], context=[NEXT_BYTE + 97], left=1, right=0)
+@example(question=[FIRST_WORD + 4, FIRST_WORD + 5], context=[], left=0, right=1)
+def test_a_graph_groups_any_ids_as_pytorch_does(model_and_one_row_graph, question, context, left, right):
+    model, session = model_and_one_row_graph
+    ids = np.array([[PAD] * left + [CLS, *question, SEP, *context, SEP] + [PAD] * right], dtype=np.int64)
+    inputs = {"input_ids": ids, "attention_mask": (ids != PAD).astype(np.int64), "token_type_ids": np.zeros_like(ids)}
+    np.testing.assert_allclose(session.run(None, inputs), TorchRun(model)(inputs), atol=1e-4)
+
+
+def test_exporting_leaves_the_model_as_it_was(tmp_path):
+    model, tokenizer = tiny_reader("rnet")
+    classes = [type(module) for module in model.modules()]
+    export(model, tokenizer, tmp_path)
+    assert [type(module) for module in model.modules()] == classes
 
 
 def test_a_readers_config_sets_the_default_window_on_both_back_ends(tmp_path):
@@ -85,6 +123,7 @@ def test_a_transformer_exports_too(tmp_path):
     assert_same_answers(*tiny_transformer("roberta"), tmp_path)
 
 
+@pytest.mark.integration
 @every_architecture
 def test_int8_is_quantised_and_close(architecture, tmp_path):
     model, tokenizer = tiny_reader(architecture)
@@ -104,7 +143,7 @@ def test_int8_covers_layers_that_run_several_times(tmp_path):
 
 
 def test_an_export_that_differs_is_not_written(tmp_path, monkeypatch):
-    monkeypatch.setattr(exporting, "for_export", lambda model: tiny_reader("qanet", model_kernel_size=3)[0])
+    monkeypatch.setattr(tracing, "for_export", lambda *_: tiny_reader("qanet", model_kernel_size=3)[0])
     with pytest.raises(ValueError, match="differ from PyTorch's"):
         export(*tiny_reader("qanet"), tmp_path / "out")
     assert not list(tmp_path.iterdir())

@@ -85,7 +85,7 @@ def main() -> None:
         take_turns(0)  # this compiles the bytecode and fills the caches
         timings = np.array([take_turns(number + 1) for number in range(args.rounds)])
 
-    medians, imported_pytorch = np.median(timings, axis=0), timings[:, :, 2].any(axis=0)
+    medians, imported_pytorch = np.median(timings, axis=0), timings[:, :, 2].max(axis=0)
     print_machine()
     rows = [
         [contestant.name, f"{seconds:.2f}", f"{cpu:.2f}", f"{seconds / medians[0, 0]:.2f}", "Yes" if pytorch else "No"]

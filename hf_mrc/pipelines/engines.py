@@ -9,6 +9,7 @@ from hf_mrc.answering.engine import Engine
 from hf_mrc.backends.export_format import is_export
 from hf_mrc.backends.onnx import open_export
 from hf_mrc.checkpoints.bundle import is_bundled
+from hf_mrc.checkpoints.exports import cached_export, export_by_name
 from hf_mrc.pipelines.interface import AnswersQuestions
 
 if TYPE_CHECKING:
@@ -45,15 +46,12 @@ def load_engine(
         return model
     if isinstance(model, AnswersQuestions):
         return model.engine
-    is_name = isinstance(model, str | os.PathLike)
-    if is_name and is_export(model):
-        return Engine(*open_export(model, num_threads))
-    if backend != "torch" and is_name and tokenizer is None:
-        from hf_mrc.checkpoints.exports import export_by_name
+    if isinstance(model, str | os.PathLike):
+        if is_export(model):
+            return Engine(*open_export(model, num_threads))
+        if backend != "torch" and tokenizer is None:
+            return Engine(*open_export(export_by_name(os.fspath(model), int8=backend == "int8"), num_threads))
 
-        return Engine(*open_export(export_by_name(os.fspath(model), int8=backend == "int8"), num_threads))
-
-    from hf_mrc.checkpoints.exports import cached_export
     from hf_mrc.checkpoints.loading import model_and_tokenizer
 
     network, tokenizer = model_and_tokenizer(model, tokenizer)

@@ -44,8 +44,10 @@ class OnnxReader(AnswersQuestions):
     ) -> None:
         check_threads(num_threads)
         self.options, self.checkpoint = Options().updated(defaults), checkpoint
-        is_loaded = isinstance(folder, Answerer | AnswererByScript)
-        self._answerer = folder if is_loaded else Answerer(Engine(*open_export(folder, num_threads)))
+        if isinstance(folder, Answerer | AnswererByScript):
+            self._answerer = folder
+        else:
+            self._answerer = Answerer(Engine(*open_export(folder, num_threads)))
 
     @property
     def answerer(self) -> Answerer | AnswererByScript:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -16,7 +17,7 @@ from hf_mrc.answering.calls import INPUT_NAMES, Pair, read_call
 from hf_mrc.answering.engine import Engine
 from hf_mrc.answering.options import OPTION_NAMES, Options
 from hf_mrc.backends.threads import check_threads
-from hf_mrc.checkpoints.bundle import DEFAULT_READER
+from hf_mrc.checkpoints.bundle import DEFAULT_READER, pretrained
 from hf_mrc.pipelines.engines import ModelSource, load_engine, torch_engine
 from hf_mrc.pipelines.interface import AnswersQuestions, Call, Result, shaped
 from hf_mrc.pipelines.languages import AnswererByScript
@@ -28,6 +29,18 @@ _FOR_WINDOWS = ("max_seq_len", "doc_stride", "max_question_len")
 _FOR_ANSWERS = ("top_k", "max_answer_len", "handle_impossible_answer", "null_score_diff_threshold", "align_to_words")
 # What `transformers.pipeline` may hand on to any pipeline, in one version or another.
 _FROM_THE_FACTORY = ("dtype", "torch_dtype", "framework", "modelcard", "args_parser", "local_files_only")
+_pending_defaults: set[str] = set()
+
+
+def default_model() -> str:
+    """The folder that `transformers.pipeline` loads when no model is named.
+
+    It does not tell the pipeline that the model is its default. So the path is spelled as no user would spell it, and
+    the next pipeline that is made from that path takes it as the default.
+    """
+    folder = os.path.join(pretrained(DEFAULT_READER), os.curdir)
+    _pending_defaults.add(folder)
+    return folder
 
 
 @dataclass
@@ -66,6 +79,7 @@ class QuestionAnsweringPipeline(AnswersQuestions, ChunkPipeline):
         always_list: Give a list of results even for one question.
     """
 
+    tokenizer: Any
     _load_tokenizer: Any = True
     _load_processor: Any = False
     _load_image_processor = _load_feature_extractor = _load_video_processor = _load_processor
@@ -89,7 +103,8 @@ class QuestionAnsweringPipeline(AnswersQuestions, ChunkPipeline):
         self.options, self.num_threads = Options().updated(_among(kwargs, OPTION_NAMES)), num_threads
         assistant = None if assistant_model is None else load_engine(assistant_model, "torch", num_threads)
         self._answerer: Answerer | AnswererByScript = Answerer(engine, assistant)
-        if choose_by_script:
+        if (path := getattr(model, "name_or_path", "")) in _pending_defaults or choose_by_script:
+            _pending_defaults.discard(path)
             load = partial(load_engine, backend="torch", num_threads=num_threads, device=self.device)
             self._answerer = AnswererByScript(load, assistant, {DEFAULT_READER: engine})
         self._built_from = model, tokenizer

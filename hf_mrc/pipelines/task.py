@@ -6,9 +6,9 @@ from typing import Any
 
 from transformers import AutoModelForQuestionAnswering, pipelines
 
-from hf_mrc.checkpoints.bundle import DEFAULT_READER, pretrained
+from hf_mrc.checkpoints.bundle import DEFAULT_READER
 from hf_mrc.compat import restore_task
-from hf_mrc.pipelines.question_answering import QuestionAnsweringPipeline
+from hf_mrc.pipelines.question_answering import QuestionAnsweringPipeline, default_model
 
 TASK = "question-answering"
 
@@ -17,7 +17,7 @@ class _DefaultModel(dict[str, Any]):
     """The task's entry for its default model. The bundled reader is unpacked only when someone asks for it."""
 
     def __getitem__(self, key: str) -> tuple[str, str]:
-        return pretrained(DEFAULT_READER), "main"
+        return default_model(), "main"
 
 
 def register_task() -> None:

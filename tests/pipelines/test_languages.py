@@ -3,6 +3,7 @@
 import pickle
 
 import pytest
+import transformers
 from helpers import C, Q
 
 import hf_mrc
@@ -57,6 +58,17 @@ def test_a_mixed_collection_answers_in_both_languages():
     found = ask([Q, CHINESE[0]], documents)
     assert found == [hf_mrc.pipeline("fusionnet")(Q, documents), hf_mrc.pipeline("fusionnet-zh")(CHINESE[0], documents)]
     assert [each["source"] for each in found] == ["b", "a"]
+
+
+def test_the_task_of_transformers_chooses_too_unless_a_model_is_named():
+    if transformers.QuestionAnsweringPipeline is not hf_mrc.QuestionAnsweringPipeline:
+        pytest.skip("this Transformers has a default of its own")
+    ask = transformers.pipeline("question-answering")
+    assert ask(*CHINESE)["answer"] == "北京市中心"
+    for model in (hf_mrc.pretrained("fusionnet"), ask.model):
+        named = transformers.pipeline("question-answering", model=model, tokenizer=ask.tokenizer)
+        with pytest.warns(UserWarning, match="in Chinese"):
+            named(*CHINESE)
 
 
 def test_a_named_reader_gets_every_question():

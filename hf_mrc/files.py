@@ -17,28 +17,28 @@ from typing import IO, Any
 from hf_mrc import limits
 
 _SAMPLE_BYTES = 50_000_000
-# To chardet, a terminal's colour codes would make a short text binary.
-_CONTROLS_AS_SPACES = bytes(32 if 0 < byte < 9 or 13 < byte < 32 else byte for byte in range(256))
 
 
 @contextmanager
-def open_bytes(path: Path, limit: int) -> Iterator[IO[bytes]]:
-    """The content of a file or a pipe, unpacked if it is gzipped. It can be read more than once."""
+def open_bytes(path: Path, limit: int | None) -> Iterator[IO[bytes]]:
+    """Open a file or a pipe, unpacking it if it is gzipped. It can be read more than once."""
     if not path.exists():
         raise FileNotFoundError(f"There is no file {path}. Check the path.")
     if path.is_dir():
         raise IsADirectoryError(f"{path} is a folder. Name a file in it.")
     with ExitStack() as stack:
         raw: Any = stack.enter_context(path.open("rb"))
-        if path.is_file():
+        if not path.is_file():
+            raw = io.BytesIO(read_stream(raw, str(path), min(limit or limits.PIPE_BYTES, limits.PIPE_BYTES)))
+        elif limit:
             limits.check_size(path, path.stat().st_size, limit)
-        else:
-            raw = io.BytesIO(read_stream(raw, str(path), min(limit, limits.PIPE_BYTES)))
         try:
             if starts_with(raw, b"\x1f\x8b"):
-                raw, most = stack.enter_context(gzip.open(raw)), min(limit, limits.UNPACKED_BYTES)
-                limits.check_size(f"{path}, unpacked,", raw.seek(most + 1), most)
-                raw.seek(0)
+                raw = stack.enter_context(gzip.open(raw))
+                if limit:
+                    most = min(limit, limits.UNPACKED_BYTES)
+                    limits.check_size(f"{path}, unpacked,", raw.seek(most + 1), most)
+                    raw.seek(0)
             yield raw
         except (gzip.BadGzipFile, zlib.error, EOFError) as error:
             raise ValueError(f"{path} is damaged or incomplete ({error}). Save or download it again.") from None
@@ -64,7 +64,7 @@ def zip_members(raw: IO[bytes], name: str) -> list[str]:
         raise ValueError(f"{name} is damaged or incomplete ({error}). Save or download it again.") from None
     raw.seek(0)
     limits.check_size(f"{name}, unpacked,", sum(each.file_size for each in members), limits.UNPACKED_BYTES)
-    markup = sum(each.file_size for each in members if each.filename.endswith((".xml", ".rels")))
+    markup = sum(each.file_size for each in members if each.filename.endswith((".xml", ".rels", "html", ".htm")))
     limits.check_size(f"The text of {name}, unpacked,", markup, limits.OFFICE_XML_BYTES)
     return [each.filename for each in members]
 
@@ -87,6 +87,11 @@ def as_text(raw: IO[bytes], name: str, encoding: str | None = None) -> Iterator[
         ) from None
     finally:
         text.detach()
+
+
+def decode(data: bytes, name: str, encoding: str | None = None) -> str:
+    with as_text(io.BytesIO(data), name, encoding) as text:
+        return text.read()
 
 
 def read_text(path: Path, encoding: str | None = None, limit: int = limits.DOCUMENT_TEXT_BYTES) -> str:
@@ -114,14 +119,15 @@ def _detect(sample: bytes, name: str) -> str:
     import chardet
 
     encoding = chardet.detect(
-        sample.translate(_CONTROLS_AS_SPACES),
+        sample,
         max_bytes=_SAMPLE_BYTES,
-        prefer_superset=False,
+        prefer_superset=True,  # as browsers do, so that text labelled Latin-1 keeps its euro signs
         exclude_encodings=["hz", "utf-7"],  # text in either is valid UTF-8, and far likelier to be that
     )["encoding"]
-    if encoding is None or (b"\0" in sample and not encoding.lower().startswith(("utf-16", "utf-32"))):
+    if encoding is None and b"\0" in sample:
         raise ValueError(f"{name} is not a text file: it holds binary data. If it is text, give its --encoding.")
-    if encoding == "ascii":  # as far as the sample goes
+    # chardet gives no encoding for a terminal's output, and calls ASCII by the name of its superset.
+    if encoding is None or (encoding == "Windows-1252" and sample.isascii()):
         return "utf-8"
     if not encoding.lower().startswith("utf"):
         warnings.warn(

@@ -16,8 +16,15 @@ NESTING = 100
 TOO_DEEP = f"is nested more than {NESTING} levels deep, which is the limit"
 
 DOCUMENT_BYTES = 1000 * MB
-"""A PDF or a Word file, most of which is pictures."""
-DOCUMENT_TEXT_BYTES = 100 * MB
+"""A PDF or an office file, most of which is pictures."""
+MIXED_BYTES = 200 * MB
+"""A mailbox, RTF or an old Office file, which is held in memory with its pictures and attachments."""
+RST_BYTES = 5 * MB
+DOCUMENT_TEXT_BYTES = 50 * MB
+DOCUMENT_ELEMENTS = 3_000_000
+"""The tags, cells and runs of text in one document, each of which takes some hundreds of bytes while it is parsed."""
+TABLE_CHARACTERS = 80_000_000
+"""A CSV file's rows as they are read, with the name of its column before each value."""
 PDF_PAGES = 20_000
 
 CONTEXT_CHARACTERS = 20_000_000
@@ -25,6 +32,15 @@ CONTEXT_CHARACTERS = 20_000_000
 WINDOW_TOKENS = 4096
 """Self-attention takes memory by the square of this."""
 ANSWERS_KEPT = 2_000_000
+
+
+class TooLargeError(ValueError):
+    """Raised by a parser that does not know its file's name. Its text is the limit, such as "50 MB of text"."""
+
+
+def check_elements(count: int) -> None:
+    if count > DOCUMENT_ELEMENTS:
+        raise TooLargeError(f"{DOCUMENT_ELEMENTS:,} tags, cells and runs of text")
 
 
 def check_size(name: object, size: int, limit: int) -> None:

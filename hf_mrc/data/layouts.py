@@ -59,6 +59,30 @@ def label_studio(row: Row, columns: Columns) -> Inner:
     return [("", {"id": row.get("id"), **row["data"], **labels})]
 
 
+def labelled_spans(row: Row, columns: Columns) -> Inner:
+    """Offsets into `text` with no answer text: Prodigy's `spans`, and doccano's `label`."""
+    key = next((key for key in ("spans", "label", "labels", "entities") if isinstance(row.get(key), list)), None)
+    is_prodigy = "_task_hash" in row and "answer" in row
+    if not isinstance(row.get("text"), str) or not (key or is_prodigy):
+        return None
+    if not is_prodigy and "answers" in columns.candidates(row):
+        return None
+    spans = row[key] if key else []
+    if not all(isinstance(span, Mapping | list) for span in spans):  # the names of classes
+        return None
+    fields = {name: row[name] for name in row if name not in (key, "answer", "_task_hash")}
+    if is_prodigy and row["answer"] != "accept":  # Prodigy's `answer` is the verdict on the spans
+        return [("", fields)]
+    answers = [{"text": row["text"][start:end], "start": start} for start, end in map(_span_offsets, spans)]
+    return [("", fields | {"answers": answers})]
+
+
+def _span_offsets(span: Any) -> tuple[int, int]:
+    if isinstance(span, list):
+        return span[0], span[1]
+    return (span["start"], span["end"]) if "start" in span else (span["start_offset"], span["end_offset"])
+
+
 def pandas_split(row: Row, columns: Columns) -> Inner:
     """`orient="split"`: the names once, then lists of cells."""
     if not (isinstance(row.get("columns"), list) and isinstance(row.get("data"), list)):
@@ -97,6 +121,7 @@ _LAYOUTS: tuple[Callable[[Row, Columns], Inner], ...] = (
     mrqa_header,
     mrqa_question,
     label_studio,
+    labelled_spans,
     pandas_index,
     by_columns,
 )

@@ -11,8 +11,8 @@ from hf_mrc import limits
 from hf_mrc.data.cells import plain
 from hf_mrc.data.columns import Columns
 from hf_mrc.data.layouts import Record, row_records
+from hf_mrc.parsing.delimited import choose_delimiter, split_rows
 
-_DELIMITERS = ",;\t|"
 _LINES_BEFORE_HEADER = 30
 _LONGEST_HEADER = 100_000
 
@@ -36,10 +36,10 @@ def bounded_lines(text: IO[str], name: str) -> Iterator[str]:
 def delimited_records(text: IO[str], name: str, columns: Columns) -> Iterator[Record]:
     csv.field_size_limit(max(limits.LINE_CHARACTERS, csv.field_size_limit()))
     top = [line[:_LONGEST_HEADER] for line in islice(bounded_lines(text, name), _LINES_BEFORE_HEADER)]
-    header = _best_header(_splits(top), columns)
+    header = _delimited_header(top, columns)
     if not _is_complete(header, columns):
-        cells = [cell for each in _splits(top) for cell in each.names[:1]]
-        if _is_complete(_best_header(_splits(cells), columns), columns):
+        cells = [row[0] for line in top for row in split_rows(line, ",")]
+        if _is_complete(_delimited_header(cells, columns), columns):
             raise ValueError(
                 f"{name}: each line is quoted whole, as one cell. A spreadsheet saves a CSV so if it opened it in one "
                 "column. Split that column there (Text to Columns), and save it again."
@@ -115,22 +115,23 @@ def _is_blank(cells: Sequence[object]) -> bool:
     return not any(plain(cell).strip() for cell in cells)
 
 
-def _splits(lines: list[str]) -> Iterator[_Header]:
-    for number, line in enumerate(lines, 1):
-        for delimiter in _DELIMITERS:
-            yield _Header(
-                number, next(csv.reader(line.replace("\0", "").splitlines()[:1], delimiter=delimiter), []), delimiter
-            )
+def _delimited_header(lines: list[str], columns: Columns) -> _Header:
+    lines = [line.replace("\0", "").rstrip("\r\n") for line in lines]
+    delimiter = choose_delimiter("\n".join(lines), lambda names: _merit(names, columns))
+    rows = (next(csv.reader(line.splitlines()[:1], delimiter=delimiter), []) for line in lines)
+    return _best_header((_Header(number, names, delimiter) for number, names in enumerate(rows, 1)), columns)
 
 
 def _best_header(headers: Iterable[_Header], columns: Columns) -> _Header:
     """The first that names a question and a context, or else the one that comes nearest."""
+    return max(headers, key=lambda header: _merit(header.names, columns), default=_Header(1, []))
 
-    def merit(header: _Header) -> tuple[bool, int, bool]:
-        complete = _is_complete(header, columns)
-        return complete, 0 if complete else len(columns.candidates(header.names)), complete or len(header.names) > 1
 
-    return max(headers, key=merit, default=_Header(1, []))
+def _merit(names: list[str], columns: Columns) -> tuple[int, ...]:
+    found = columns.candidates(names)
+    if {"question", "context"} <= found.keys():
+        return (1,)
+    return 0, len(found), len(names) > 1
 
 
 def _is_complete(header: _Header, columns: Columns) -> bool:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -66,20 +64,6 @@ class Content:
     """A sentence on any part that could not be read, such as scanned pages."""
 
 
-class Places:
-    """The page of each character of a file or, if it has no pages, the line."""
-
-    def __init__(self, content: Content) -> None:
-        self._paged = bool(content.page_starts)
-        self._starts = content.page_starts or [0, *(end.end() for end in re.finditer(r"\r\n?|\n", content.text))]
-
-    def page(self, offset: int) -> int | None:
-        return bisect_right(self._starts, offset) if self._paged else None
-
-    def line(self, offset: int) -> int | None:
-        return None if self._paged else bisect_right(self._starts, offset)
-
-
 def named_row(values: Sequence[tuple[str, list[Segment]]], depth: int = 0) -> Block:
     """Write a row as `Item: Parking permit, Price: £85`, since a reader sees no columns. A name may be empty."""
     separator = ": " if len(values) == 2 and not (values[0][0] or values[1][0]) else ", "
@@ -95,9 +79,3 @@ def named_row(values: Sequence[tuple[str, list[Segment]]], depth: int = 0) -> Bl
         end = start + sum([len(segment.text) for segment in value])
         cells.append(Cell(name, start, end))
     return Block(segments, Kind.ROW, 0, depth, cells)
-
-
-def table_row(cells: Sequence[list[Segment]], header: Sequence[list[Segment]] = ()) -> Block:
-    """One row by itself, less its empty cells. A whole table goes to `grid.table_blocks`."""
-    names = [" ".join(Block(cell).text.split()) for cell in header] if len(header) == len(cells) else [""] * len(cells)
-    return named_row([(name, cell) for name, cell in zip(names, cells, strict=True) if Block(cell).text.strip()])

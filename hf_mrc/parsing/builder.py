@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
+from hf_mrc import limits
 from hf_mrc.parsing.blocks import Block, Kind
 from hf_mrc.parsing.drafts import BOLD, CODE, HIDDEN, LINK, PREFORMATTED, STRUCK, Draft, trimmed
 from hf_mrc.parsing.inline import superscript, visible_parts
@@ -55,11 +58,13 @@ class BlockBuilder:
         self._stack: list[tuple[str, _State]] = []  # each open element, and the state outside it
         self._open: defaultdict[str, list[int]] = defaultdict(list)  # for each tag, its indices in the stack
         self._tables: list[OpenTable] = []
-        self._raised_from = 0
+        self._raised_from = self._elements = 0
         self._starts_item = self._follows_term = False
 
     def open(self, tag: str, style: int = 0, level: int = 0, indent: int = 0, span: tuple[int, int] = (1, 1)) -> None:
         """Start an element. `level` is a heading's, `indent` adds to the depth, and `span` is columns and rows."""
+        self._elements += 1
+        limits.check_elements(self._elements + len(self._segments))
         if tag in _BLOCK_TAGS:
             self._end_block()
             self._close_implied(tag)
@@ -92,6 +97,30 @@ class BlockBuilder:
         if index >= 0 and (not self._tables or index >= self._nearest("table")):
             self._close_from(index)
 
+    @contextmanager
+    def element(
+        self, tag: str, style: int = 0, level: int = 0, indent: int = 0, span: tuple[int, int] = (1, 1)
+    ) -> Iterator[None]:
+        self.open(tag, style, level, indent, span)
+        yield
+        self.close(tag)
+
+    def write(self, text: str, style: int = 0) -> None:
+        """Add text that has no offsets yet, since it is from a binary file. See `extracted.py`."""
+        self.text(Segment(text, 0, len(text)), style)
+
+    def set_raised(self, is_raised: bool) -> None:
+        """Say whether the next text is raised, in a format that styles each run of text by itself."""
+        if not is_raised:
+            self.close("sup")
+        elif not self._open["sup"]:
+            self.open("sup")
+
+    def add_blocks(self, blocks: Iterable[Block]) -> None:
+        """Add blocks that another parser has made."""
+        self._end_block()
+        self._drafts += [Draft(block, []) for block in blocks]
+
     def text(self, segment: Segment, style: int = 0) -> None:
         style |= self.state.style
         if style & (HIDDEN | STRUCK):
@@ -113,7 +142,7 @@ class BlockBuilder:
             self._segments.append(segment)
             self._styles.append(style)
 
-    def line_break(self, start: int, end: int) -> None:
+    def line_break(self, start: int = 0, end: int = 1) -> None:
         """Start a new line of the same block. An empty line starts a new block."""
         if self.state.style & (HIDDEN | STRUCK) or not self._segments:
             return
@@ -122,6 +151,9 @@ class BlockBuilder:
         else:
             self._segments.append(Segment("\n", start, end))
             self._styles.append(self.state.style)
+
+    def innermost_tag(self) -> str:
+        return self._stack[-1][0] if self._stack else ""
 
     def last_text(self) -> str:
         """The latest text that was kept."""
@@ -181,6 +213,7 @@ class BlockBuilder:
         if not self._segments:
             return
         segments, styles = trimmed(self._segments), self._styles
+        self._elements += len(segments)
         self._segments, self._styles, self._raised_from = [], [], 0
         if not any(segment.text for segment in segments):
             return
@@ -203,23 +236,3 @@ class BlockBuilder:
 
 def _on_one_line(segment: Segment) -> Segment:
     return Segment.inserted(", ") if segment.text == "\n" else segment
-
-
-class ExtractedText:
-    """The text of a binary file, to which its offsets refer: a line for each paragraph, cell or line of code."""
-
-    def __init__(self) -> None:
-        self._parts: list[str] = []
-        self.length = 0
-
-    def add(self, text: str) -> Segment:
-        self._parts.append(text)
-        self.length += len(text)
-        return Segment(text, self.length - len(text), self.length)
-
-    def end_line(self) -> None:
-        if self._parts and not self._parts[-1].endswith("\n"):
-            self.add("\n")
-
-    def __str__(self) -> str:
-        return "".join(self._parts)

@@ -1,51 +1,95 @@
-"""CSV and TSV files as documents: a block for each row. The `csv` module would not say where a cell stands."""
+"""CSV and TSV files: their delimiter, and a block for each row. The `csv` module would not say where a cell stands."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from itertools import islice
 
-from hf_mrc.parsing.blocks import Content, table_row
+from hf_mrc import limits
+from hf_mrc.parsing.blocks import Content
+from hf_mrc.parsing.grid import GridCell, table_blocks
+from hf_mrc.parsing.inline import visible_parts
 from hf_mrc.parsing.source_map import Segment
 
-Row = list[list[Segment]]
 _DELIMITERS = "\t;,|"  # a tie goes to the first, since a file with semicolons has commas in its numbers
 _ROWS_SAMPLED = 30
+_CHARACTERS_SAMPLED = 200_000
+_DECLARATION = re.compile(r'"?sep=([\t;,|])"?[\t;,|]*(?:\r\n?|\n)')  # a first line that tells Excel the delimiter
+_QUOTE_OR_OTHER = re.compile(r'""?|[^"]+')
+_THOUSANDS = re.compile(r"\d{3}(?:\.\d+)?(?!\d)")
 
 
 def read_delimited(text: str) -> Content:
-    """The header is the first of the fullest rows at the top, so a title may stand above it."""
-
-    def merit(delimiter: str) -> tuple[int, int]:
-        """How many rows have the commonest width above one, and that width."""
-        widths = [len(row) for row in islice(_rows(text, delimiter), _ROWS_SAMPLED) if len(row) > 1]
-        return max(((widths.count(width), width) for width in widths), default=(0, 0))
-
-    rows = list(_rows(text, max(_DELIMITERS, key=merit)))
-    filled = [sum(map(bool, row)) for row in rows[:_ROWS_SAMPLED]]
-    if max(filled[:-1], default=0) < 2:
-        return Content(text, [table_row(row) for row in rows])
-    header = filled.index(max(filled[:-1]))
-    titles = [table_row(row) for row in rows[:header]]
-    return Content(text, titles + [table_row(row, rows[header]) for row in rows[header + 1 :]])
+    declared = _DECLARATION.match(text)
+    start = declared.end() if declared else 0
+    sample = text[start : start + _CHARACTERS_SAMPLED]
+    delimiter = declared[1] if declared else choose_delimiter(sample)
+    _, width = _commonest_width(split_rows(sample, delimiter))
+    written = sum(len(block.text) for block in table_blocks(_rows(sample, delimiter), usually_has_header=True))
+    if written * len(text) > limits.TABLE_CHARACTERS * len(sample):
+        raise limits.TooLargeError(f"{limits.TABLE_CHARACTERS:,} characters, with each value's column name")
+    rows = _rows(text, delimiter, start)
+    if delimiter == ",":
+        rows = (_rejoined(row, width) if len(row) > width else row for row in rows)
+    return Content(text, table_blocks(rows, usually_has_header=True))
 
 
-def _rows(text: str, delimiter: str) -> Iterator[Row]:
-    """Those that hold anything."""
-    cell = re.compile(rf'(?: *"([^"]*(?:""[^"]*)*)" *|([^{delimiter}\r\n]*))(?:([{delimiter}])|\r\n?|\n|\Z)')
-    row: Row = []
-    for found in cell.finditer(text):
-        row.append(_pieces(text, *found.span(2 if found[1] is None else 1)))
+def choose_delimiter(sample: str, header_merit: Callable[[list[str]], tuple[int, ...]] = lambda names: ()) -> str:
+    """Choose the delimiter that gives the best header, if the caller can judge one, and then the most even rows."""
+
+    def merit(delimiter: str) -> tuple[tuple[int, ...], tuple[int, int]]:
+        rows = split_rows(sample, delimiter)
+        return max(map(header_merit, rows), default=()), _commonest_width(rows)
+
+    return max(_DELIMITERS, key=merit)
+
+
+def split_rows(sample: str, delimiter: str) -> list[list[str]]:
+    """The cells of the first rows that hold anything."""
+    return [[cell.text for cell in row] for row in islice(_rows(sample, delimiter), _ROWS_SAMPLED)]
+
+
+def _commonest_width(rows: list[list[str]]) -> tuple[int, int]:
+    """How many rows have the commonest width above one, and that width. Of two as common, the earlier."""
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    width, count = widths.most_common(1)[0] if widths else (0, 0)
+    return count, width
+
+
+def _rows(text: str, delimiter: str, start: int = 0) -> Iterator[list[GridCell]]:
+    pattern = re.compile(rf'(?: *"([^"]*(?:""[^"]*)*)" *|([^{delimiter}\r\n]*))(?:([{delimiter}])|\r\n?|\n|\Z)')
+    row: list[GridCell] = []
+    for found in pattern.finditer(text, start):
+        group = 2 if found[1] is None else 1
+        row.append(GridCell(_segments(found[group], found.start(group))))
         if not found[3]:
-            if any(row):
+            if any(cell.text for cell in row):
                 yield row
             row = []
 
 
-def _pieces(text: str, begin: int, finish: int) -> list[Segment]:
-    """Without the spaces round it, and with each doubled quote as one."""
-    cell = text[begin:finish]
-    begin, finish = finish - len(cell.lstrip()), begin + len(cell.rstrip())
-    parts = re.compile(r'""?|[^"]+').finditer(text, begin, finish)
-    return [Segment(part[0].replace('""', '"'), *part.span()) for part in parts]
+def _segments(cell: str, start: int) -> list[Segment]:
+    """A cell without the spaces round it, and with each doubled quote as one."""
+    text = cell.lstrip()
+    start += len(cell) - len(text)
+    text = text.rstrip()
+    if '""' not in text:
+        return visible_parts(Segment(text, start, start + len(text)))
+    parts = _QUOTE_OR_OTHER.finditer(text)
+    return [Segment(part[0].replace('""', '"'), start + part.start(), start + part.end()) for part in parts]
+
+
+def _rejoined(row: list[GridCell], width: int) -> list[GridCell]:
+    """Mend a row that is too wide because a number such as £1,200 was typed without quotes."""
+    mended = row[:1]
+    excess = len(row) - width
+    for cell in row[1:]:
+        last = mended[-1].segments[-1] if mended[-1].text[-1:].isdigit() else None
+        if excess and last and _THOUSANDS.match(cell.text) and cell.segments[0].start == last.end + 1:
+            mended[-1] = GridCell([*mended[-1].segments, Segment(",", last.end, last.end + 1), *cell.segments])
+            excess -= 1
+        else:
+            mended.append(cell)
+    return mended

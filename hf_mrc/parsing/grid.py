@@ -46,6 +46,9 @@ def table_blocks(rows: Iterable[Row], depth: int = 0, usually_has_header: bool =
     """
     grid = (row for row in _spread(rows) if any(cell.text for cell in row))
     top = list(islice(grid, _ROWS_SAMPLED))
+    if margin := min((_count_empty_columns(row) for row in top), default=0):  # as in a sheet that starts at B2
+        top = [row[margin:] for row in top]
+        grid = ([*row[margin:], *_filled(row[:margin])] for row in grid)
     titles = _count_titles(top)
     for row in top[:titles]:
         yield Block(named_row([("", cell.segments) for cell in _filled(row)]).segments, Kind.CAPTION, depth=depth)
@@ -85,13 +88,17 @@ def _filled(row: Row) -> list[GridCell]:
     return [cell for cell in dict.fromkeys(row) if cell.text]
 
 
+def _count_empty_columns(row: Row) -> int:
+    return next(column for column, cell in enumerate(row) if cell.text)
+
+
 def _is_amount(text: str) -> bool:
     """Whether this is a number, a price or a date in figures. A year is not, since years often name columns."""
     return bool(_AMOUNT.fullmatch(text)) and not _PERIOD.fullmatch(text)
 
 
 def _stands_alone(row: Row) -> bool:
-    return bool(row[0].text) and len(_filled(row)) == 1
+    return bool(row[0].text) and all(cell is row[0] or not cell.text for cell in row)
 
 
 def _count_titles(top: list[Row]) -> int:
@@ -110,13 +117,15 @@ def _is_marked(row: Row) -> bool:
 
 def _may_be_header(top: list[Row]) -> bool:
     """Whether the first row could name the columns: short words that do not recur below."""
+    names = _texts(top[0])
+    body = [row for row in top[1:] if _texts(row) != names]
     for column, cell in enumerate(top[0]):
         if len(cell.text) > _LONGEST_NAME or _is_amount(cell.text) or _ADDRESS.search(cell.text):
             return False
-        below = [row[column].text for row in top[1:] if column < len(row) and row[column] is not cell]
+        below = [row[column].text for row in body if column < len(row) and row[column] is not cell]
         if _PERIOD.fullmatch(cell.text) and below and all(map(_PERIOD.fullmatch, below)):
             return False
-        if cell.text and 0 < below.count(cell.text) > sum(_texts(row) == _texts(top[0]) for row in top[1:]):
+        if cell.text and cell.text in below:
             return False
     return len(top) > 1
 
@@ -133,12 +142,16 @@ def _is_surely_header(top: list[Row]) -> bool:
         return False
     if not first[0].text and any(row[0].text for row in top):
         return True
-    for column, cell in enumerate(first):
-        below = [row[column].text for row in top[1:] if column < len(row) and row[column].text]
-        figures = sum(bool(_AMOUNT.fullmatch(text)) for text in below)
-        if cell.text and figures > len(below) * (0.5 if len(first) > 2 else 0.8):
-            return True
-    return False
+    return any(first[column].text for column in _columns_of_figures(top[1:], len(first)))
+
+
+def _columns_of_figures(rows: list[Row], width: int) -> list[int]:
+    columns = []
+    for column in range(width):
+        values = [row[column].text for row in rows if column < len(row) and row[column].text]
+        if sum(bool(_AMOUNT.fullmatch(text)) for text in values) > len(values) * (0.5 if width > 2 else 0.8):
+            columns.append(column)
+    return columns
 
 
 def _count_header_rows(top: list[Row]) -> int:
@@ -153,7 +166,7 @@ def _continues_header(above: Row, row: Row) -> bool:
         return False
     if _is_marked(row) or (row[0] is above[0] and row[0] is not _EMPTY):
         return True
-    values = [cell.text for cell in row[1:] if cell.text]
+    values = [cell.text for cell in _filled(row[1:])]
     if any(_is_amount(text) or len(text) > _LONGEST_NAME for text in values):
         return False
     if not row[0].text:
@@ -197,7 +210,8 @@ def _body_blocks(header: list[Row], top: list[Row], rest: Iterator[Row], depth: 
     has_corner = bool(names) and not names[0]
     is_indexed = has_corner and all(row[0].text == str(number) for number, row in enumerate(top))  # as pandas writes
     expects_labels = len(names) > 1 and (has_corner or _stands_alone(top[0]))
-    is_labelled = False
+    width, figures = max(map(len, map(_filled, header)), default=0), _columns_of_figures(top[:5], len(names))
+    is_labelled = is_titled = False
     for row in chain(top, rest):
         first = row[0]
         if header and _texts(row) in repeats:
@@ -207,23 +221,28 @@ def _body_blocks(header: list[Row], top: list[Row], rest: Iterator[Row], depth: 
         elif _stands_alone(row) and len(first.text) <= _LONGEST_NAME and (expects_labels or _looks_like_label(first)):
             is_labelled = True
             yield Block(first.segments, Kind.TERM, depth=depth)
-        elif header and _starts_another_table(row):
-            names, is_labelled = _column_names([row]), False
+        elif _stands_alone(row) and first.columns > 1:  # a note across the table
+            yield Block(first.segments, depth=depth)
+        elif header and _starts_another_table(row, width, figures, is_titled):
+            names, figures, is_labelled = _column_names([row]), [], is_labelled and is_titled
         else:
             yield _row_block(row, names, depth + is_labelled)
             is_labelled = is_labelled and not first.text.lower().startswith("total")
+        is_titled = _stands_alone(row)
 
 
 def _looks_like_label(cell: GridCell) -> bool:
     return cell.columns > 1 or cell.is_bold or cell.is_header or cell.text.endswith((":", "："))
 
 
-def _starts_another_table(row: Row) -> bool:
-    if row[0].text and not row[0].is_header:
+def _starts_another_table(row: Row, width: int, figures: list[int], is_titled: bool) -> bool:
+    """Whether a row is a new header, below a table `width` cells wide that has numbers in the columns `figures`."""
+    if any(_is_amount(cell.text) or len(cell.text) > _LONGEST_NAME for cell in row) or len(cells := _filled(row)) < 2:
         return False
-    cells = _filled(row)
-    are_years = all(_PERIOD.fullmatch(cell.text) for cell in cells)
-    return len(cells) > 1 and (are_years or (_is_marked(row) and not any(_is_amount(cell.text) for cell in cells)))
+    if _is_marked(row) or (not row[0].text and all(_PERIOD.fullmatch(cell.text) for cell in cells)):
+        return True
+    words = {row[column].text for column in figures if column < len(row) and row[column].text[:1].isupper()}
+    return len(words) > 2 or (is_titled and (len(cells) > width or len(words) == len(figures) > 0))
 
 
 def _row_block(row: Row, names: list[str], depth: int) -> Block:
@@ -231,7 +250,10 @@ def _row_block(row: Row, names: list[str], depth: int) -> Block:
     column, previous = 0, ""
     for cell, positions in groupby(row):
         width = len(list(positions))
-        name = " / ".join(filter(None, dict.fromkeys(names[column : column + width])))[:_LONGEST_NAME]
+        if width == 1 and column < len(names):
+            name = names[column]
+        else:
+            name = " / ".join(filter(None, dict.fromkeys(names[column : column + width])))[:_LONGEST_NAME]
         column += width
         if not cell.text:
             continue

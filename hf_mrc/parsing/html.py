@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import ChainMap
 from html import unescape
 
 from hf_mrc.parsing.blocks import Content
@@ -44,19 +45,20 @@ _CSS_STYLES = {
     BOLD: re.compile(r"font-weight\s*:\s*(?:bold|[6-9]00)"),
 }
 _RAISED = re.compile(r"vertical-align\s*:\s*super")
+_MATH_SIGNS = {"msup": "^", "mfrac": "/"}  # written between the two parts of these MathML elements
 _EXTERNAL = re.compile(r"[a-zA-Z][\w+.-]*:|//")
 
 
 class HtmlReader:
     """Passes HTML to a builder. It may come in several parts, as it does within Markdown."""
 
-    def __init__(self, builder: BlockBuilder) -> None:
+    def __init__(self, builder: BlockBuilder, rules: dict[str, str] | None = None) -> None:
         self.title = ""
         self._builder = builder
-        self._rules: dict[str, str] = {}  # the declarations of each selector of the page's style sheets
+        self._rules = ChainMap({}, rules or {})  # the declarations of each selector of the page's style sheets
         self._toggled: set[str] = set()  # the ids that a link or a button has pointed to
         self._aliases: dict[str, list[str]] = {}  # for each tag, what its open elements are called in the builder
-        self._is_in_note = False
+        self._is_in_note = self._has_sibling = False
 
     def read(self, html: str, offset: int = 0) -> None:
         """Read `html`, which stands at `offset` in the file."""
@@ -90,8 +92,7 @@ class HtmlReader:
         if tag == "title" and not self._builder.state.style & HIDDEN:
             self.title = self.title or " ".join(unescape(html[start:end]).split())
         elif tag == "style":
-            for selector, declarations in _top_level_rules(html[start:end]):
-                self._rules[selector] = declarations
+            self._rules.update(style_rules(html[start:end]))
         return end
 
     def _text(self, text: str, offset: int) -> None:
@@ -114,7 +115,7 @@ class HtmlReader:
         attributes = {name.lower(): "".join(value) for name, *value in _ATTRIBUTE.findall(written)} if written else {}
         classes = attributes.get("class", "").split()
         css = attributes.get("style", "").lower()
-        if self._rules:
+        if attributes and self._rules:
             selectors = [f"#{attributes.get('id')}", *(f"{prefix}.{name}" for name in classes for prefix in ("", tag))]
             css += ";".join(self._rules.get(selector, "") for selector in selectors)
         style = self._style(tag, attributes, classes, css) if attributes else 0
@@ -127,12 +128,17 @@ class HtmlReader:
         self._is_in_note = not _NOTE_CLASSES.isdisjoint(classes) and tag in ("div", "aside")
         self._aliases.setdefault("h" if tag in _HEADINGS else tag, []).append(alias)
         span = (_span(attributes, "colspan"), _span(attributes, "rowspan")) if tag in ("td", "th") else (1, 1)
+        parent = self._builder.innermost_tag()
+        if parent in _MATH_SIGNS and self._has_sibling:
+            self._builder.text(Segment.inserted(_MATH_SIGNS[parent]))
+        self._has_sibling = False
         self._builder.open(alias, style, _HEADINGS.get(tag, 0), span=span)
 
     def _close(self, tag: str) -> None:
         aliases = self._aliases.get("h" if tag in _HEADINGS else tag)
         if aliases and tag not in _PAGE_TAGS:
             self._builder.close(aliases.pop())
+        self._has_sibling = True
 
     def _style(self, tag: str, attributes: dict[str, str], classes: list[str], css: str) -> int:
         style = sum(bit for bit, pattern in _CSS_STYLES.items() if pattern.search(css)) if css else 0
@@ -171,16 +177,16 @@ def _span(attributes: dict[str, str], name: str) -> int:
     return (int(digits[1]) or (1 if name == "colspan" else 10**6)) if digits else 1
 
 
-def _top_level_rules(css: str) -> list[tuple[str, str]]:
+def style_rules(css: str) -> dict[str, str]:
     """Each selector of a style sheet with its declarations, less those that only hold for print or small screens."""
-    rules = []
+    rules: dict[str, str] = {}
     depth, selectors = 0, ""
     for text, brace in re.findall(r"([^{}]*)([{}]|\Z)", re.sub(r"/\*.*?(?:\*/|\Z)|<!--", "", css, flags=re.DOTALL)):
         if brace == "{":
             depth, selectors = depth + 1, text.rpartition(";")[2]
         elif brace == "}":
             if depth == 1 and len(selectors) + len(text) < 2000:
-                rules += [(selector.strip(), text.lower()) for selector in selectors.split(",")]
+                rules.update((selector.strip(), text.lower()) for selector in selectors.split(","))
             depth, selectors = max(depth - 1, 0), ""
     return rules
 

@@ -47,7 +47,8 @@ _FIELD = re.compile(r"""^([\w.-]+) ?[:=] +["']?([^\s"'>|\[{](?:[^\r\n]*[^\s"'])?
 _SITE_FIELDS = re.compile(r"layout|permalink|slug|weight|draft|id|toc|template|image|.*[._].*")
 # What site generators add to Markdown: template tags, ids and classes in braces, and the fences of notes
 _DIRECTIVE = re.compile(
-    r"\{%[^\n%]{0,300}%\}|\{\{[<%][^\n{}]{0,300}\}\}|\{\{(?<=\]\(\{\{)[^\n{}]{0,100}\}\}|\{(?:#[\w-]|: ?[.#])[^\n{}]{0,100}\}"
+    r"\{%[^\n%]{0,300}%\}|\{\{[<%][^\n{}]{0,300}\}\}|\{\{(?<=\]\(\{\{)[^\n{}]{0,100}\}\}"
+    r"|\{(?:#[\w-]|: ?[.#])[^\n{}]{0,100}\}"
     r"|:::(?<![^\s>]:::)[^\n\r]*|\[!(?:div|INCLUDE)[^\n\r]*"
 )
 _FILLER = "\u2060"  # it has no width, so it is dropped from the text, and it may stand in a link's address
@@ -116,7 +117,7 @@ class MarkdownReader:
         self._builder.text(Segment(text, self._offset + start, self._offset + end), CODE)
 
     def _start(self, element: Any) -> None:
-        name, details = (element, None) if isinstance(element, str) else next(iter(element.items()))
+        name, details = (element, {}) if isinstance(element, str) else next(iter(element.items()))
         if name == "Heading":
             self._builder.open("h", level=int(details["level"][1]))
         elif name == "Link":

@@ -54,7 +54,7 @@ def _without_contents(drafts: list[Draft]) -> list[Draft]:
 
 
 def _is_entry(draft: Draft) -> bool:
-    if draft.block.kind not in (*_PROSE, Kind.TERM):
+    if draft.block.kind not in (*_PROSE, Kind.TERM) or not draft.styles:
         return False
     last = draft.block.segments[-1].text[-1:]
     return draft.is_all(LINK) or (last in "0123456789ivx" and bool(_ENTRY_WITH_PAGE.search(draft.block.text[-20:])))
@@ -64,17 +64,17 @@ def _split_lines(draft: Draft) -> Iterator[Draft]:
     """Split off a first line that names a term, and lines such as `Type: String` that stand by themselves."""
     block = draft.block
     breaks = [index for index, segment in enumerate(block.segments) if segment.text == "\n"]
-    if not breaks or block.kind not in _PROSE:
+    if not breaks or block.kind not in _PROSE or not draft.styles:
         yield draft
         return
     edges = [-1, *breaks, len(block.segments)]
     lines = [Block(block.segments[start + 1 : end]).text.strip() for start, end in pairwise(edges)]
     start, kind, depth = 0, block.kind, block.depth
     first = draft.part(0, breaks[0], Kind.TERM, depth)
-    if first.is_all(BOLD | CODE) and _is_title(lines[0]) and (lines[1][:1].isupper() or _OPTION.match(lines[0])):
-        if not draft.is_all(BOLD):
-            yield first
-            start, kind, depth = breaks[0] + 1, Kind.PARAGRAPH, depth + 1
+    stands_out = first.is_all(BOLD | CODE) and not draft.is_all(BOLD)
+    if stands_out and _is_title(lines[0]) and (lines[1][:1].isupper() or _OPTION.match(lines[0])):
+        yield first
+        start, kind, depth = breaks[0] + 1, Kind.PARAGRAPH, depth + 1
     for index, (above, line) in zip(breaks, pairwise(lines), strict=True):
         if index > start and _LABELLED_LINE.match(line) and (_LABELLED_LINE.match(above) or above.endswith((".", ":"))):
             yield draft.part(start, index, kind, depth)
@@ -116,7 +116,7 @@ def _infer_role(drafts: list[Draft], index: int, level: int) -> None:
 def _is_defined_below(drafts: list[Draft], index: int) -> bool:
     """Whether code on a line of its own is a name above its description, and not a command that a sentence gives."""
     is_introduced = index > 0 and drafts[index - 1].block.text.endswith(":")
-    is_name = not re.match(r"\S+ +[\w/.-]", drafts[index].block.text.replace(", ", ","))
+    is_name = not re.match(r"<|\S+ +[\w/.-]", drafts[index].block.text.replace(", ", ","))
     following = drafts[index + 1]
     is_described = following.block.kind in _PROSE and not following.is_all(CODE)
     return is_name and is_described and not (is_introduced and not drafts[index].block.text.isidentifier())

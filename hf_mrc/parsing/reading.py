@@ -1,4 +1,4 @@
-"""Finding the files that someone means, and giving each to the reader of its format."""
+"""Telling a file's format, and giving it to the parser of that format. A parser is imported only when it is needed."""
 
 from __future__ import annotations
 
@@ -6,38 +6,53 @@ import io
 import os
 import re
 import sys
+import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
+from zipfile import BadZipFile
 
 from hf_mrc import limits
 from hf_mrc.files import as_text, open_bytes, read_stream, starts_with, zip_members
 from hf_mrc.parsing.blocks import Content
-from hf_mrc.parsing.delimited import read_delimited
-from hf_mrc.parsing.html import read_html
-from hf_mrc.parsing.plain import read_plain
 
-_MARKDOWN, _HTML = (".md", ".markdown", ".mdx"), (".html", ".htm", ".xhtml")
-_HTML_START = re.compile(r"\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html|head|body|p|div|h[1-6])[\s>]", re.IGNORECASE)
+_ADVICE = "Save it as PDF, DOCX, HTML, Markdown or text."
+_SUFFIXES = {
+    "html": ".html .htm .xhtml",
+    "markdown": ".md .markdown .mdx .qmd .rmd",
+    "delimited": ".csv .tsv",
+    "json": ".json .jsonl .ndjson .ipynb",
+    "mail": ".eml .mbox .mht .mhtml",
+    "rst": ".rst .rest",
+    "latex": ".tex .ltx",
+    "XML": ".xml .xsd .xsl .xslt .svg .rss .atom .dita .docbook .plist .fodt .fods .fodp",
+    "PostScript": ".ps .eps",
+    "a TeX package or bibliography": ".sty .cls .bib .texi .texinfo",
+    "AsciiDoc": ".adoc .asciidoc",
+    "wiki markup": ".wiki .mediawiki .textile .org .pod",
+    "a calendar or an address card": ".ics .vcf",
+    "a style sheet or a source map": ".css .map",
+}
+_FORMATS = {suffix: form for form, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+_HEADER_LINE = r"(?:[\w-]+:.*\n(?:[ \t].*\n)*)"
+_BEGINNINGS = {
+    "html": r"(?is)\s*(?:<\?xml[^>]*>\s*)?(?:<!--.*?-->\s*)?"
+    r"<(?:!doctype html|html|head|body|meta|p|div|table|h[1-6])[\s>]",
+    "XML": r"\s*<(?:\?xml|svg\s|!DOCTYPE\s|[\w:]+\s+xmlns)",
+    "PostScript": r"%!PS",
+    "latex": r"(?:\s|%.*\n)*\\documentclass",
+    "the source of a man page": r"""(?:['.]\\".*\n)*\.(?:TH|Dd) """,
+    "mail": rf"(?i)From \S+ .*\d:\d\d.*\n[\w-]+:|{_HEADER_LINE}+(?:MIME-Version|Message-ID|Content-Type|Received):",
+}
+_BEGINNING_LENGTH = 4000
 _MARKDOWN_SIGN = re.compile(r"^(?:#{1,6} \S.*\r?\n\r?\n|```|\[?!\[)", re.MULTILINE)
-_FORMATS = "Save it as PDF, DOCX, HTML, Markdown or text."
 
 
-def files_in(folder: Path) -> Iterator[Path]:
-    """Every file below a folder, in order of name, less hidden ones and Word's lock files.
+def files_in(folder: Path) -> list[str]:
+    from hf_mrc.parsing.finding import find_files
 
-    A folder that cannot be listed is given too, so that it is reported.
-    """
-    seen: set[str] = set()
-    closed: list[OSError] = []
-    for parent, folders, files in os.walk(folder, onerror=closed.append, followlinks=True):
-        if (real := os.path.realpath(parent)) in seen:  # links may lead in a circle
-            folders.clear()
-            continue
-        seen.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "__MACOSX")
-        yield from (Path(parent, name) for name in sorted(files) if not name.startswith((".", "~$")))
-    yield from (Path(error.filename) for error in closed)
+    return find_files(folder)
 
 
 def read_file(path: Path, encoding: str | None = None) -> Content:
@@ -51,40 +66,124 @@ def read_standard_input(encoding: str | None = None) -> Content:
 
 
 def read_bytes(raw: IO[bytes], name: str, encoding: str | None = None) -> Content:
-    """PDF and Word are known by their content. Their libraries are imported only when they are needed."""
-    suffix = _suffix(name)
-    if starts_with(raw, b"%PDF-") or suffix == ".pdf":
+    """Parse a file. A binary format is known by its content."""
+    if starts_with(raw, b"%PDF-") or _suffix(name) == ".pdf":
         from hf_mrc.parsing.pdf import read_pdf
 
         return read_pdf(raw, name)
     if starts_with(raw, b"PK\x03\x04"):
-        if not any(member.startswith("word/") for member in zip_members(raw, name)):
-            raise ValueError(f"{name} is an archive, or an office file other than Word's. {_FORMATS}")
-        from hf_mrc.parsing.word import read_word
-
-        return read_word(raw, name)
-    if starts_with(raw, b"\xd0\xcf\x11\xe0"):
-        raise ValueError(f"{name} is an old or a password-locked Office file. {_FORMATS}")
-    if starts_with(raw, b"{\\rtf") or starts_with(raw, b"%!PS") or suffix == ".svg":
-        raise ValueError(f"{name} is in a format that cannot be read (RTF, PostScript or SVG). {_FORMATS}")
-    limits.check_size(name, raw.seek(0, os.SEEK_END), limits.DOCUMENT_TEXT_BYTES)
+        return _read_zipped(raw, name)
+    is_office = starts_with(raw, b"\xd0\xcf\x11\xe0") or starts_with(raw, b"{\\rtf")
+    is_mail = not is_office and _format(raw.read(_BEGINNING_LENGTH).decode("latin-1"), name) == "mail"
+    limits.check_size(
+        name, raw.seek(0, os.SEEK_END), limits.MIXED_BYTES if is_office or is_mail else limits.DOCUMENT_TEXT_BYTES
+    )
     raw.seek(0)
+    if is_office:
+        from hf_mrc.parsing.converted import read_converted
+
+        with _explained(name):
+            return read_converted(raw.read(), name)
+    if is_mail:  # each of its parts has an encoding of its own
+        return _read_mail(raw.read(), name)
     with as_text(raw, name, encoding) as text:
         return read_string(text.read(), name)
 
 
 def read_string(text: str, name: str) -> Content:
-    """The name's extension says whether this is HTML, Markdown or a table. Without one, the text does."""
-    suffix = _suffix(name)
-    if suffix in (".csv", ".tsv"):
-        return read_delimited(text)
-    if suffix in _HTML or (suffix not in _MARKDOWN and _HTML_START.match(text)):
-        return read_html(text)
-    if suffix in _MARKDOWN or (not suffix and _MARKDOWN_SIGN.search(text)):
-        from hf_mrc.parsing.markdown import read_markdown
+    """Parse a text. The name's extension gives its format, or else the way that it begins."""
+    form = _format(text, name)
+    if form == "mail":
+        return _read_mail(text.encode(errors="replace"), name)
+    with _explained(name):
+        if form == "html":
+            from hf_mrc.parsing.html import read_html
 
-        return read_markdown(text)
-    return read_plain(text)
+            return read_html(text)
+        if form == "markdown":
+            from hf_mrc.parsing.markdown import read_markdown
+
+            return read_markdown(text)
+        if form == "delimited":
+            from hf_mrc.parsing.delimited import read_delimited
+
+            return read_delimited(text)
+        if form == "json":
+            from hf_mrc.parsing.json_files import read_json
+
+            return read_json(text, name)
+        if form == "rst":
+            from hf_mrc.parsing.restructured import read_restructured
+
+            return read_restructured(text, name)
+        if form == "latex":
+            from hf_mrc.parsing.latex import read_latex
+
+            return read_latex(text)
+    if form == "plain":
+        from hf_mrc.parsing.plain import read_plain
+
+        return read_plain(text)
+    raise ValueError(f"{name} is {form}, which cannot be read. {_ADVICE}")
+
+
+def _format(text: str, name: str) -> str:
+    """The name of a parser, or the words for a format that has none."""
+    suffix = _suffix(name)
+    if suffix in _FORMATS:
+        return _FORMATS[suffix]
+    beginning = text[:_BEGINNING_LENGTH]
+    for form, pattern in _BEGINNINGS.items():
+        if re.match(pattern, beginning):
+            return form
+    if re.match(r'\s*(?:\[\s*)?\{\s*"', beginning) and suffix != ".txt":
+        from hf_mrc.parsing.json_files import is_json
+
+        if is_json(text):
+            return "json"
+    return "markdown" if not suffix and _MARKDOWN_SIGN.search(text) else "plain"
+
+
+def _read_zipped(raw: IO[bytes], name: str) -> Content:
+    from hf_mrc.parsing import epub, office, opendocument, powerpoint, word
+
+    members = zip_members(raw, name)
+    folders = {member.partition("/")[0] for member in members}
+    with _explained(name):
+        package = office.Package(raw)
+        if "word" in folders:
+            return word.read_word(package, lambda data, part: read_bytes(io.BytesIO(data), f"{name}/{part}"))
+        if "ppt" in folders:
+            return powerpoint.read_powerpoint(package)
+        if "xl" in folders:
+            from hf_mrc.parsing.converted import read_workbook
+
+            return read_workbook(package, raw, name)
+        if "content.xml" in members or "encrypted-package" in members:
+            return opendocument.read_opendocument(package, name)
+        if "META-INF/container.xml" in members:
+            return epub.read_epub(package, name)
+    raise ValueError(f"{name} is an archive. Unpack it, and give its folder.")
+
+
+def _read_mail(data: bytes, name: str) -> Content:
+    from hf_mrc.parsing.mail import read_mail
+
+    with _explained(name):
+        return read_mail(data, name)
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
+    """Turn what a parser or its library raises on a bad file into an error that names the file and the fix."""
+    try:
+        yield
+    except limits.TooLargeError as limit:
+        raise ValueError(f"{name} is larger than the limit of {limit}. Split it into smaller files.") from None
+    except RecursionError:
+        raise ValueError(f"{name} {limits.TOO_DEEP}.") from None
+    except (BadZipFile, zlib.error, SyntaxError, LookupError, AttributeError, TypeError, RuntimeError) as error:
+        raise ValueError(f"{name} is damaged or incomplete ({error}). Open it and save it again.") from error
 
 
 def _suffix(name: str) -> str:

@@ -2,7 +2,9 @@
 
 import importlib.util
 import json
+import os
 import random
+import socket
 import subprocess
 import sys
 from functools import cache
@@ -34,6 +36,12 @@ TINY = {
     "rnet": {"hidden_size": 8, "attention_size": 6, "num_encoder_layers": 2},
 }
 _SHIPPED = {"match_features": True, "extra_features": True, "word_projection_size": 10, "use_characters": True}
+FORMS = {  # the four kinds of network that the bundled readers are
+    "fusionnet": ("fusionnet", {"cosine_attention": True, "attend_to_self": False}),
+    "qanet": ("qanet", {"layer_dropout": 0.0, "distance_penalty": True}),
+    "rnet": ("rnet", {"attention": "dot_product"}),
+    "rnet-additive": ("rnet", {"attend_to_self": False}),
+}
 SWITCHES = [
     *((name, fields) for name in ARCHITECTURES for fields in ({}, _SHIPPED)),
     *(("fusionnet", {"score_function": name}) for name in SCORE_FUNCTIONS[:-1]),
@@ -106,6 +114,11 @@ def tiny_reader(architecture, vocabulary=None, **fields):
     return model.eval(), tokenizer
 
 
+def tiny_form(form, **changes):
+    architecture, fields = FORMS[form]
+    return tiny_reader(architecture, **_SHIPPED, **fields, **changes)
+
+
 @cache
 def tiny_transformer(kind):
     """A random BERT with WordPiece, or a RoBERTa with byte-level BPE."""
@@ -175,6 +188,17 @@ def run_qa(*flags, **named):
 def run_qa_flags(**named):
     named = {"report_to": "none", "use_cpu": True, "disable_tqdm": True} | named
     return [text for name, value in named.items() if value is not None for text in (f"--{name}", str(value))]
+
+
+LOOPBACK = os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
+
+
+def two_process_launch():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    launch = "-m accelerate.commands.launch --multi_gpu --num_processes 2 --main_process_ip 127.0.0.1"
+    return [sys.executable, *launch.split(), "--main_process_port", str(port)]
 
 
 def prepared(files, tmp_path, data=None, parts=None, **recipe):

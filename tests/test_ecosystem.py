@@ -7,7 +7,7 @@ import accelerate
 import peft
 import pytest
 import torch
-from helpers import C, F, Q, every_architecture, save, tiny_reader
+from helpers import FORMS, C, F, Q, every_architecture, save, tiny_form, tiny_reader
 from safetensors.torch import load_file
 from torch import nn
 from torch.testing import assert_close
@@ -16,20 +16,12 @@ from transformers import AutoModelForQuestionAnswering
 import hf_mrc
 
 pytestmark = pytest.mark.integration
-SHIPPED = {"match_features": True, "extra_features": True, "word_projection_size": 10, "use_characters": True}
-FORMS = {
-    "fusionnet": ("fusionnet", {"cosine_attention": True, "attend_to_self": False}),
-    "qanet": ("qanet", {"layer_dropout": 0.0}),
-    "rnet": ("rnet", {"attention": "dot_product"}),
-    "rnet-additive": ("rnet", {"attend_to_self": False}),
-}
 LABELS = {"start_positions": torch.tensor([10, 0]), "end_positions": torch.tensor([11, 0])}
 
 
 @pytest.fixture(params=FORMS)
 def parts(request):
-    architecture, fields = FORMS[request.param]
-    model, tokenizer = tiny_reader(architecture, **SHIPPED, **fields)
+    model, tokenizer = tiny_form(request.param)
     inputs = tokenizer([Q, "Who ran in Tartu?"], [C + " Zyxwell ran.", F * 3 + C], padding=True, return_tensors="pt")
     return model, tokenizer, dict(inputs)
 

@@ -22,7 +22,7 @@ def measure(file: Path) -> list[str]:
     recipe = RecipeArguments(output_dir=str(file.parent), do_train=True, group_by_length=True, report_to="none")
     started = time.perf_counter()
     data = prepare_data(
-        model, tokenizer, ModelArguments(cache_dir=str(file.parent)), DataArguments(train_file=str(file)), recipe
+        model, tokenizer, ModelArguments(cache_dir=str(file.parent)), DataArguments(train_file=[str(file)]), recipe
     )
     seconds = time.perf_counter() - started
     return [

@@ -18,7 +18,8 @@ from torch.utils.flop_counter import FlopCounterMode
 import hf_mrc
 from hf_mrc.backends.cutters import cutter_for
 from hf_mrc.text.splitting import split_words
-from hf_mrc.training import Muon, tune_process
+from hf_mrc.training import Muon
+from hf_mrc.training.process import tune_process
 
 RECIPES = Path(__file__).parent.parent / "examples" / "recipes"
 BATCH, BATCHES = 32, 8

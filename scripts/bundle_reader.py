@@ -10,7 +10,9 @@ history, so commit them rarely.
 from __future__ import annotations
 
 import argparse
+import io
 import json
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -20,12 +22,10 @@ from safetensors.numpy import load_file, save
 from tokenizers import Tokenizer
 from transformers import TrainerState
 
-import hf_mrc
 from hf_mrc.checkpoints.bundle import BUNDLED, CHINESE_READER, LEXICON_PREFIX, english_vocabulary, save_vocabulary
 from hf_mrc.checkpoints.cards import Card
 from hf_mrc.checkpoints.loading import load_checkpoint
-from hf_mrc.data.examples import ExampleReader
-from hf_mrc.data.scoring import score
+from hf_mrc.cli.main import main as run_command
 from hf_mrc.storage import write_bytes, write_text
 from hf_mrc.vocabulary.building import Vocabulary
 
@@ -80,12 +80,12 @@ def copy_weights(run: Path, target: Path, max_seq_len: int | None) -> None:
 
 
 def scores_on(name: str, file: str) -> dict[str, float]:
-    examples = list(ExampleReader(file, "score"))
-    references = {example.id: example.answers for example in examples}
-    found = hf_mrc.pipeline(name, backend="onnx")(
-        [(each.question, each.context) for each in examples], handle_impossible_answer=not all(references.values())
-    )
-    return score({key: each["answer"] for key, each in zip(references, found, strict=True)}, references)
+    """What `hf-mrc evaluate` gives for the reader in full precision."""
+    with redirect_stdout(io.StringIO()) as printed:
+        status = run_command(["evaluate", file, "--model", name, "--backend", "onnx", "--json"])
+    if status:
+        raise SystemExit(status)
+    return dict(json.loads(printed.getvalue()))
 
 
 def summarize_round(state: TrainerState, processes: int, processor: str) -> Round:

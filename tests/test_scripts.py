@@ -52,7 +52,7 @@ def test_the_bundled_reader_answers_as_the_run_does(bundle_as_tiny, run, tmp_pat
     folder = tmp_path / "bundled" / "tiny"
     assert {each.dtype for each in load_file(folder / "weights.safetensors").values()} == {np.dtype("float16")}
     assert not (folder / "lexicon.safetensors").exists()
-    ours, original = (hf_mrc.pipeline(name)(Q, C) for name in ("tiny", str(run / "out")))
+    ours, original = (hf_mrc.pipeline(name, backend="torch")(Q, C) for name in ("tiny", str(run / "out")))
     assert ours == original | {"score": pytest.approx(original["score"], abs=1e-2)}
 
     card = huggingface_hub.ModelCard.load(folder / "README.md")
@@ -63,7 +63,7 @@ def test_the_bundled_reader_answers_as_the_run_does(bundle_as_tiny, run, tmp_pat
 
 def test_bundling_can_set_the_default_window(bundle_as_tiny, run):
     bundle_as_tiny(run / "recipe.json", "--max-seq-len", 2048)
-    assert hf_mrc.pipeline("tiny").model.config.max_seq_len == 2048
+    assert hf_mrc.pipeline("tiny", backend="torch").model.config.max_seq_len == 2048
 
 
 def test_a_bundled_reader_says_no_answer_only_when_that_is_likelier(bundle_as_tiny, run, tmp_path):

@@ -12,8 +12,8 @@ _VOCABULARY_FIELDS = ("vocab_size", "num_vectors", "vector_size", "vector_storag
 _VOCABULARY_WEIGHTS = (LEXICON_PREFIX, "reader.embedding.tuned.", "reader.embedding.replacement.")
 
 
-class Donor:
-    """A trained reader. How it compares a question with a passage carries over to other languages; its words do not."""
+class WarmStart:
+    """A trained reader to start from. How it matches a question carries over to other languages; its words do not."""
 
     def __init__(self, name: str, architecture: str) -> None:
         self.model = load_checkpoint(name)[0]
@@ -24,7 +24,7 @@ class Donor:
 
     @property
     def fields(self) -> dict[str, Any]:
-        """Its config, less what depends on the words, and the threshold that was chosen on its own data."""
+        """Its config, less what depends on the words, and less its no-answer threshold."""
         config = self.model.config
         left_behind = {*_VOCABULARY_FIELDS, "null_score_diff_threshold"}
         return {name: getattr(config, name) for name in config.rules if name not in left_behind}

@@ -53,9 +53,9 @@ def run(args: argparse.Namespace) -> None:
     import torch
 
     from hf_mrc.checkpoints.architectures import create_reader, find_architecture
-    from hf_mrc.checkpoints.transfer import Donor
+    from hf_mrc.checkpoints.transfer import WarmStart
 
-    fields, donor = dict(args.set), None
+    fields, warm_start = dict(args.set), None
     classes = find_architecture(args.architecture, fields)
     if args.start_from:
         if not args.vectors and not args.train_file:
@@ -63,18 +63,18 @@ def run(args: argparse.Namespace) -> None:
                 "--start-from is for a new vocabulary, so give --vectors or --train-file. "
                 "To keep a reader's words, name it as --model_name_or_path when you train."
             )
-        donor = Donor(args.start_from, args.architecture)
-        fields = donor.fields | fields
+        warm_start = WarmStart(args.start_from, args.architecture)
+        fields = warm_start.fields | fields
     classes.config(**fields)  # a bad value should not wait for the vectors
     vocabulary = _vocabulary(args, fields.get("vector_size"))
     torch.manual_seed(args.seed)
     model, tokenizer = create_reader(args.architecture, vocabulary, cove_file=args.cove, **fields)
-    if donor:
-        share = donor.copy_into(model)
+    if warm_start:
+        share = warm_start.copy_into(model)
         common.note(f"{share:.1%} of the weights come from {args.start_from}. Any whose shape differs start at random.")
-    with new_folder(args.folder) as draft:
-        model.save_pretrained(draft)
-        tokenizer.save_pretrained(draft)
+    with new_folder(args.folder) as folder:
+        model.save_pretrained(folder)
+        tokenizer.save_pretrained(folder)
     size, words = model.num_parameters(), model.config.num_vectors - 1
     common.note(f"Wrote {args.folder}: {size:,} weights to train, and vectors for {words:,} words.")
 

@@ -68,7 +68,7 @@ class Generation:
         lines = []
         taught = self.teacher.logits([(question, each.text) for question, each in asked])
         for place, ((question, excerpt), logits) in enumerate(zip(asked, taught, strict=True)):
-            span = logits.best_span(may_abstain=True)
+            span = logits.answer(may_abstain=True)
             row = {"id": f"{number}-{place}", "title": excerpt.title, "question": question, "context": excerpt.text}
             answers = [{"text": excerpt.text[slice(*span)], "answer_start": span[0]}] if span else []
             lines.append(json.dumps({**row, "answers": answers, "labelled_by": self.teacher_name}) + "\n")

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass, field, fields
 from typing import Any, Optional
 
+import torch
 from transformers import HfArgumentParser, TrainingArguments
+from transformers.utils import is_torch_xla_available
 
 from hf_mrc.data.weights import WeightedFile
 from hf_mrc.training.recipes import read_recipe, recipe_names
 
-# ruff: noqa: UP045
+# ruff: noqa: UP045, RUF009
 # `Optional` because the argument parser of Transformers 4.57 does not read `X | None` everywhere.
+# `_flag` gives a dataclass field, not a default that instances would share.
 
 
 def _flag(default: Any, text: str, **more: Any) -> Any:
@@ -35,8 +39,8 @@ class ModelArguments:
 class DataArguments:
     dataset_name: Optional[str] = _flag(None, "A data set on the Hub or in a folder.")
     dataset_config_name: Optional[str] = _flag(None, "Its configuration.")
-    train_file: Optional[str] = _flag(
-        None, "JSON, CSV, Excel or Parquet to train on. Give several as FILE or FILE:WEIGHT.", nargs="+"
+    train_file: Optional[list[str]] = _flag(
+        None, "JSON, CSV, Excel or Parquet to train on. Give several as FILE or FILE:WEIGHT."
     )
     validation_file: Optional[str] = _flag(None, "A file to evaluate on.")
     test_file: Optional[str] = _flag(None, "A file to predict.")
@@ -45,13 +49,17 @@ class DataArguments:
     max_train_samples: Optional[int] = _flag(None, "Use only the first so many training questions.")
     max_eval_samples: Optional[int] = _flag(None, "Use only the first so many evaluation questions.")
     max_predict_samples: Optional[int] = _flag(None, "Use only the first so many test questions.")
-    max_seq_length: int = _flag(384, "The tokens in a window.")
+    max_seq_length: Optional[int] = _flag(
+        None, "The tokens in a window; 384 by default. A reader in training is evaluated at its own max_seq_len."
+    )
     doc_stride: Optional[int] = _flag(None, "The tokens that neighbouring windows share; 128 where they fit.")
     pad_to_max_length: bool = _flag(False, "Pad each batch to max_seq_length rather than to its longest window.")
     overwrite_cache: bool = _flag(False, "Cut the windows again even if they are cached.")
     preprocessing_num_workers: Optional[int] = _flag(None, "The processes that cut windows.")
     version_2_with_negative: bool = _flag(False, "Allow empty answers. On by itself if the data has any.")
-    null_score_diff_threshold: Optional[float] = _flag(None, "How far no answer must lead; by default the config's.")
+    null_score_diff_threshold: Optional[float] = _flag(
+        None, "How far no answer must lead; by default the config's. Training saves it there."
+    )
     n_best_size: int = _flag(20, "The answers a question in the n-best file.")
     max_answer_length: Optional[int] = _flag(None, "The longest answer: a reader's own limit in words, or 30 tokens.")
     encoding: Optional[str] = _flag(None, "The encoding of the files, such as cp1252. By default it is detected.")
@@ -66,13 +74,12 @@ class DataArguments:
         _check_range(self, ["doc_stride"], 0)
         if self.holdout and self.validation_file:
             raise ValueError("--holdout and --validation_file both say what to evaluate on. Give one of them.")
-        if isinstance(self.train_file, list) and len(self.train_file) == 1:
-            (self.train_file,) = self.train_file
 
     @property
     def train_files(self) -> list[WeightedFile]:
-        given: Any = self.train_file or []
-        return [WeightedFile.parse(str(each)) for each in (given if isinstance(given, list | tuple) else [given])]
+        """Each training file with its weight. A recipe or a program may give one file without a list round it."""
+        given = [self.train_file] if isinstance(self.train_file, str | os.PathLike) else self.train_file or []
+        return [WeightedFile.parse(str(file)) for file in given]
 
 
 @dataclass
@@ -110,7 +117,15 @@ class RecipeArguments(TrainingArguments):
         _check_range(self, ["ema_decay"], 0, 0.999999)
         _check_range(self, ["negative_rate", "crop_words"], 0)
         _check_range(self, ["teacher_temperature"], 0.01)
+        launched = int(os.environ.get("WORLD_SIZE", "1"))
+        if launched > 1 and not _has_devices_to_share():
+            self.use_cpu = True  # Accelerate joins processes on CPUs only when it is told to
         super().__post_init__()
+        if launched > 1 and self.world_size == 1:
+            raise ValueError(
+                f"{launched} processes were launched, but they did not join, so each would train alone into "
+                f"{self.output_dir}. Launch them with `accelerate launch --multi_gpu` or with torchrun."
+            )
 
     @property
     def is_augmented(self) -> bool:
@@ -121,6 +136,12 @@ class RecipeArguments(TrainingArguments):
             or self.group_by_length
             or self.teacher
         )
+
+
+def _has_devices_to_share() -> bool:
+    """Whether there are GPUs or the like on which processes can train together. On Apple's MPS they cannot."""
+    has_gpus = torch.accelerator.is_available() and not torch.backends.mps.is_available()
+    return has_gpus or is_torch_xla_available()
 
 
 def _check_range(arguments: object, names: list[str], low: float, high: float = float("inf")) -> None:
@@ -153,4 +174,8 @@ def parse_arguments(argv: list[str], prog: str | None = None) -> tuple[ModelArgu
     )
     if unknown:
         raise ValueError(f"There is no flag {unknown[0]}. See --help for the flags; a recipe comes before them.")
+    # A recipe's config for a new reader does not suit a loaded model. Any other --reader_config is meant for it.
+    is_for_a_new_reader = "model_name_or_path" not in recipe and model.reader_config == recipe.get("reader_config")
+    if model.model_name_or_path and not is_for_a_new_reader:
+        model.architecture = None
     return model, data, training

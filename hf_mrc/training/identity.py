@@ -9,6 +9,7 @@ from pathlib import Path
 from transformers import PreTrainedModel, TrainingArguments
 
 from hf_mrc.checkpoints.fingerprint import fingerprint, parameters_by_name
+from hf_mrc.text.windows import DEFAULT_SEQ_LEN
 from hf_mrc.training.arguments import DataArguments, ModelArguments, RecipeArguments
 from hf_mrc.training.summary import public_name
 
@@ -19,7 +20,7 @@ Identity = dict[str, object]
 _LENGTH = ("max_steps", "num_train_epochs")
 _OF_OPTIMIZER = ("learning_rate", "weight_decay", "adam_beta1", "adam_beta2", "adam_epsilon", "max_grad_norm", "optim")
 _STOCK = (*_OF_OPTIMIZER, "lr_scheduler_type", "warmup_steps", "warmup_ratio", "group_by_length", "seed", "data_seed")
-_OF_DATA = ("holdout", "max_train_samples", "max_seq_length", "doc_stride", "version_2_with_negative")
+_OF_DATA = ("holdout", "max_train_samples", "doc_stride", "version_2_with_negative")
 _HASHED = ("the starting weights", "the training data")
 
 
@@ -31,6 +32,7 @@ def settings_identity(
     ours = [each.name for each in fields(args) if each.name not in stock]
     identity: Identity = {f"--{name}": getattr(args, name) for name in (*_LENGTH, *_STOCK, *ours)}
     identity |= {f"--{name}": getattr(data, name) for name in _OF_DATA}
+    identity["--max_seq_length"] = data.max_seq_length or DEFAULT_SEQ_LEN
     identity["--teacher"] = args.teacher and public_name(args.teacher)
     identity["the batch size"] = args.train_batch_size * args.world_size * args.gradient_accumulation_steps
     identity["the architecture"] = model.config.model_type

@@ -16,16 +16,18 @@ import numpy as np
 from safetensors import SafetensorError
 from transformers import PretrainedConfig, set_seed
 
+from hf_mrc import limits
 from hf_mrc.messages import one_line
 from hf_mrc.training.arguments import DataArguments, ModelArguments, RecipeArguments, parse_arguments
 from hf_mrc.training.checkpoints import choose_checkpoint
 from hf_mrc.training.data.preparation import PreparedData, prepare_data
 from hf_mrc.training.identity import check_same_run, settings_identity
-from hf_mrc.training.model import load_model
+from hf_mrc.training.model import starting_model
 from hf_mrc.training.process import tune_process
 from hf_mrc.training.trainer import QuestionAnsweringTrainer
 
 _ANSWERS_THAT_FIT = 0.98
+_LONG_WINDOW = 512  # tokens
 _DISK_IS_FULL = re.compile(
     r"No space left|quota exceeded|File too large|file write failed|unexpected pos|iostream error"
 )
@@ -43,18 +45,21 @@ def run_training(argv: list[str], prog: str | None = None) -> None:
     tune_process()
     set_seed(args.seed)
 
-    model, tokenizer = load_model(model_args)
+    model, tokenizer = starting_model(model_args)
     identity = settings_identity(model, model_args, data_args, args)
     was_asked_to_resume = str(args.resume_from_checkpoint or "false").lower() != "false"
     if checkpoint:
         check_same_run(Path(checkpoint), identity, may_change_length=was_asked_to_resume)
         # A recipe or a bundled reader may have changed with an upgrade, so the checkpoint says what the model is.
-        model, tokenizer = load_model(ModelArguments(checkpoint, trust_remote_code=model_args.trust_remote_code))
+        model, tokenizer = starting_model(ModelArguments(checkpoint, trust_remote_code=model_args.trust_remote_code))
     data = prepare_data(model, tokenizer, model_args, data_args, args)
     identity["the training data"] = [list(each) for each in data.fingerprint]
     if checkpoint:
         check_same_run(Path(checkpoint), identity, may_change_length=was_asked_to_resume)
 
+    if data_args.null_score_diff_threshold is not None:  # the saved model answers as it was evaluated
+        model.config.null_score_diff_threshold = data_args.null_score_diff_threshold
+    _fit_evaluation_batch(args, data)
     trainer = QuestionAnsweringTrainer(
         model,
         args,
@@ -102,6 +107,14 @@ def _train(
     trainer.save_model()
 
 
+def _fit_evaluation_batch(args: RecipeArguments, data: PreparedData) -> None:
+    """Keep batches of long windows to the memory that the pipeline allows, since attention's grows by the square."""
+    longest = max((questions.longest_window for questions in (data.validation, data.test) if questions), default=0)
+    if longest > _LONG_WINDOW:
+        most_rows = max(1, limits.WINDOW_TOKENS**2 // longest**2)
+        args.per_device_eval_batch_size = min(args.per_device_eval_batch_size, most_rows)
+
+
 def _fit_answer_length(
     config: PretrainedConfig, lengths: list[int], model_args: ModelArguments, data_args: DataArguments
 ) -> None:
@@ -126,9 +139,6 @@ def _evaluate(trainer: QuestionAnsweringTrainer, questions: int, *, compare: boo
     if before and "eval_f1" in metrics:
         metrics |= {f"eval_{name}_before": value for name, value in before.items()}
     _report(trainer, "eval", metrics, questions)
-    if trainer.args.do_train and "eval_best_f1_thresh" in metrics:
-        trainer.model_config.null_score_diff_threshold = metrics["eval_best_f1_thresh"]
-        trainer.save_model()
     if "eval_f1_before" in metrics and trainer.is_world_process_zero():
         verdict = "" if metrics["eval_f1"] > before["f1"] else " Training did not help; keep the model that you had."
         print(

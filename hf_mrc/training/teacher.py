@@ -1,4 +1,4 @@
-"""A teacher's opinion of where answers start and end, computed once for each question."""
+"""A teacher model's logits and answer for each question, computed once and cached."""
 
 from __future__ import annotations
 
@@ -6,26 +6,31 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 import torch
 from tqdm.auto import tqdm
 
-from hf_mrc.answering.engine import Run
+from hf_mrc.answering.decoding import SpanDecoder
+from hf_mrc.answering.engine import Engine
+from hf_mrc.answering.options import Options
 from hf_mrc.backends.cutters import cutter_for
+from hf_mrc.backends.onnx import open_export
 from hf_mrc.backends.pytorch import TorchRun
 from hf_mrc.checkpoints.exports import cached_export
 from hf_mrc.checkpoints.fingerprint import fingerprint, parameters_by_name
 from hf_mrc.checkpoints.loading import load_checkpoint
-from hf_mrc.pipelines.onnx_reader import OnnxReader
+from hf_mrc.documents.passage import Passage
 from hf_mrc.storage import cache_folder
-from hf_mrc.training.teacher_logits import POINT, LogitCache, Pair, Points, TeacherLogits
+from hf_mrc.text.tokens import Floats, Ints
+from hf_mrc.text.windows import Window
+from hf_mrc.training.teacher_logits import CACHE_VERSION, POINT, LogitCache, Pair, Points, TeacherLogits
 
-FORMAT_VERSION = 1
 KEPT = 48
 """How many starts and ends are kept for each question. The rest carry almost no probability."""
 _QUESTIONS_A_COMMIT = 64
-_TOKENS_A_BATCH = 1024
+_LONGEST_ANSWER = 100  # tokens, for a model whose config sets no limit
 
 
 class Teacher:
@@ -33,7 +38,7 @@ class Teacher:
 
     Args:
         name: A bundled name, a folder or a Hub id.
-        int8: Run its int8 export, which is faster on a CPU and changes its opinions a little.
+        int8: Run its int8 export, which is faster on a CPU and changes its logits a little.
         folder: Where the cache goes.
         device: Where the model runs.
     """
@@ -42,10 +47,10 @@ class Teacher:
         self, name: str, *, int8: bool = False, folder: str | Path | None = None, device: str | torch.device = "cpu"
     ) -> None:
         self.model, self.tokenizer = load_checkpoint(name)
-        self.cutter = cutter_for(self.model, self.tokenizer)
         self.device, self.int8, self.folder = torch.device(device), int8, Path(folder or cache_folder())
-        self.identity = fingerprint(parameters_by_name(self.model), f"{FORMAT_VERSION} {int8}")[:20]
-        self.cache = LogitCache(self.folder / "teachers" / f"{self.identity}.sqlite")
+        # A folder of generated questions stores this, and can be added to only while it stays the same.
+        self.identity = fingerprint(parameters_by_name(self.model), f"1 {int8}")[:20]
+        self.cache = LogitCache(self.folder / "teachers" / f"{self.identity}{CACHE_VERSION:02}.sqlite")
 
     def prepare(self, pairs: Iterable[Pair], total: int | None = None) -> int:
         """Compute the logits that the cache lacks for these questions and contexts, and return how many that was."""
@@ -62,44 +67,64 @@ class Teacher:
         return [each for each in found if each]
 
     def _fill(self, pairs: Sequence[Pair], found: list[TeacherLogits | None]) -> int:
-        missing = [place for place, each in enumerate(found) if each is None]
+        """Compute the entries of `found` that are None, in place and in the cache, and return how many there were."""
+        missing = [index for index, logits in enumerate(found) if logits is None]
         if missing:
-            computed = self._compute([pairs[place] for place in missing])
-            self.cache.write((pairs[place], each) for place, each in zip(missing, computed, strict=True))
-            for place, each in zip(missing, computed, strict=True):
-                found[place] = each
+            computed = self._compute([pairs[index] for index in missing])
+            self.cache.write((pairs[index], logits) for index, logits in zip(missing, computed, strict=True))
+            for index, logits in zip(missing, computed, strict=True):
+                found[index] = logits
         return len(missing)
 
     @cached_property
-    def _run(self) -> Run:
+    def _engine(self) -> Engine:
         if self.int8:
-            return OnnxReader(cached_export(self.model, self.tokenizer, int8=True, cache=self.folder)).engine.run
-        return TorchRun(self.model.to(self.device))
+            cutter, run, config = open_export(cached_export(self.model, self.tokenizer, int8=True, cache=self.folder))
+            return _CollectingEngine(cutter, run, config)
+        run_in_torch = TorchRun(self.model.to(self.device))
+        return _CollectingEngine(cutter_for(self.model, self.tokenizer), run_in_torch, self.model.config)
 
     def _compute(self, pairs: list[Pair]) -> list[TeacherLogits]:
-        windows = [(index, window) for index, pair in enumerate(pairs) for window in self.cutter.cut(*pair)]
-        windows.sort(key=lambda item: len(item[1]))
-        starts: list[dict[int, float]] = [{} for _ in pairs]
-        ends: list[dict[int, float]] = [{} for _ in pairs]
-        nulls = [float("inf")] * len(pairs)
-        while windows:
-            batch = [windows.pop() for _ in range(min(len(windows), max(1, _TOKENS_A_BATCH // len(windows[-1][1]))))]
-            inputs = self.cutter.pad([self.cutter.inputs(window, pairs[index][1]) for index, window in batch])
-            for (index, window), row in zip(batch, np.stack(self._run(inputs), axis=1), strict=True):
-                nulls[index] = min(nulls[index], float(row[:, window.null_at].sum()))
-                tokens = window.context
-                visible = tokens.ends > tokens.starts
-                start_logits, end_logits = row[:, window.context_positions][:, visible]
-                _keep_highest(starts[index], tokens.starts[visible].tolist(), start_logits.tolist())
-                _keep_highest(ends[index], (tokens.ends[visible] - 1).tolist(), end_logits.tolist())
-        sides = zip(starts, ends, nulls, strict=True)
-        return [TeacherLogits(_best(start), _best(end), null) for start, end, null in sides]
+        options = Options(max_answer_len=getattr(self.model.config, "max_answer_len", _LONGEST_ANSWER))
+        return [cast(_LogitCollector, decoder).result() for decoder in self._engine.read(pairs, options)]
 
 
-def _keep_highest(found: dict[int, float], characters: list[int], logits: list[float]) -> None:
-    for character, logit in zip(characters, logits, strict=True):
-        found[character] = max(logit, found.get(character, logit))
+class _LogitCollector(SpanDecoder):
+    """A span decoder that also keeps each character's highest start and end logit, over all windows."""
+
+    def __init__(self, context: str | Passage, **rules: Any) -> None:
+        super().__init__(context, **rules)
+        self._starts: dict[int, float] = {}
+        self._ends: dict[int, float] = {}
+        self._null_logit = float("inf")
+
+    def add(self, window: Window, start_logits: Floats, end_logits: Floats) -> None:
+        super().add(window, start_logits, end_logits)
+        self._null_logit = min(self._null_logit, float(start_logits[window.null_at] + end_logits[window.null_at]))
+        tokens = window.context
+        visible = tokens.ends > tokens.starts
+        _keep_highest(self._starts, tokens.starts[visible], start_logits[window.context_positions][visible])
+        _keep_highest(self._ends, tokens.ends[visible] - 1, end_logits[window.context_positions][visible])
+
+    def result(self) -> TeacherLogits:
+        best = self.answers()[0]
+        span = best["start"], best["end"]
+        return TeacherLogits(
+            _likeliest(self._starts), _likeliest(self._ends), self._null_logit, span, self.null_odds > 0
+        )
 
 
-def _best(found: dict[int, float]) -> Points:
-    return np.array(sorted(found.items(), key=lambda point: -point[1])[:KEPT], dtype=POINT)
+class _CollectingEngine(Engine):
+    def decoder(self, question: str, context: str | Passage, options: Options) -> SpanDecoder:
+        return _LogitCollector(
+            context, top_k=1, max_answer_len=options.max_answer_len, whole_words=self.cutter.whole_words
+        )
+
+
+def _keep_highest(highest: dict[int, float], characters: Ints, logits: Floats) -> None:
+    for character, logit in zip(characters.tolist(), logits.tolist(), strict=True):
+        highest[character] = max(logit, highest.get(character, logit))
+
+
+def _likeliest(logits: dict[int, float]) -> Points:
+    return np.array(sorted(logits.items(), key=lambda point: -point[1])[:KEPT], dtype=POINT)

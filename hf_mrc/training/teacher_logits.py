@@ -21,7 +21,8 @@ POINT = np.dtype([("character", "<i4"), ("logit", "<f4")])
 Points = NDArray[np.void]
 """An array of `POINT`, highest logit first."""
 Pair = tuple[str, str]
-_LONGEST_ANSWER = 200  # characters
+CACHE_VERSION = 2
+_HEADER = struct.Struct("<fiiii")  # the null logit, the span, whether it abstains, and the number of starts
 _T = TypeVar("_T")
 logger = logging.getLogger(__name__)
 
@@ -34,16 +35,15 @@ class TeacherLogits:
     ends: Points
     null_logit: float
     """The sum of the start and end logits for "no answer"."""
+    span: tuple[int, int]
+    """The characters of the best span, as the pipeline decodes it. It is empty only if the context has no word."""
+    abstains: bool
+    """Whether "no answer" is likelier than that span."""
 
-    def best_span(self, *, may_abstain: bool) -> tuple[int, int] | None:
-        """The characters of the teacher's own answer."""
-        lengths = self.ends["character"][None] - self.starts["character"][:, None]
-        logits = self.starts["logit"][:, None] + self.ends["logit"][None]
-        logits = np.where((lengths >= 0) & (lengths < _LONGEST_ANSWER), logits, -np.inf)
-        if logits.max(initial=-np.inf) <= (self.null_logit if may_abstain else -np.inf):
-            return None
-        first, last = np.unravel_index(logits.argmax(), logits.shape)
-        return int(self.starts["character"][first]), int(self.ends["character"][last]) + 1
+    def answer(self, *, may_abstain: bool) -> tuple[int, int] | None:
+        """The start and end of the teacher's own answer, or None for "no answer"."""
+        start, end = self.span
+        return None if start == end or (may_abstain and self.abstains) else self.span
 
 
 class LogitCache:
@@ -54,12 +54,12 @@ class LogitCache:
 
     def read(self, pairs: Sequence[Pair]) -> list[TeacherLogits | None]:
         query = "SELECT content, checksum FROM logits WHERE key = ?"
-        keys = list(map(key_of, pairs))
+        keys = list(map(_key, pairs))
         rows = self._use(lambda database: [database.execute(query, [key]).fetchone() for key in keys])
-        return [_unpack(row[0]) if row and _is_sound(key, *row) else None for key, row in zip(keys, rows, strict=True)]
+        return [_unpack(row[0]) if row and _is_valid(key, *row) else None for key, row in zip(keys, rows, strict=True)]
 
     def write(self, entries: Iterable[tuple[Pair, TeacherLogits]]) -> None:
-        packed = [(key_of(pair), _pack(logits)) for pair, logits in entries]
+        packed = [(_key(pair), _pack(logits)) for pair, logits in entries]
         rows = [(key, content, zlib.crc32(key + content)) for key, content in packed]
         self._use(lambda database: database.executemany("INSERT OR REPLACE INTO logits VALUES (?, ?, ?)", rows))
 
@@ -82,19 +82,20 @@ class LogitCache:
             return self._use(action, may_heal=False)
 
 
-def key_of(pair: Pair) -> bytes:
+def _key(pair: Pair) -> bytes:
     return hashlib.sha256(json.dumps([pair[0].strip(), pair[1]]).encode()).digest()[:16]
 
 
-def _is_sound(key: bytes, content: object, checksum: object) -> bool:
+def _is_valid(key: bytes, content: object, checksum: object) -> bool:
     return isinstance(content, bytes) and zlib.crc32(key + content) == checksum
 
 
 def _pack(logits: TeacherLogits) -> bytes:
-    return struct.pack("<fi", logits.null_logit, len(logits.starts)) + logits.starts.tobytes() + logits.ends.tobytes()
+    header = _HEADER.pack(logits.null_logit, *logits.span, logits.abstains, len(logits.starts))
+    return header + logits.starts.tobytes() + logits.ends.tobytes()
 
 
 def _unpack(content: bytes) -> TeacherLogits:
-    null_logit, count = struct.unpack_from("<fi", content)
-    points = np.frombuffer(content, POINT, offset=8)
-    return TeacherLogits(points[:count], points[count:], null_logit)
+    null_logit, start, end, abstains, count = _HEADER.unpack_from(content)
+    points = np.frombuffer(content, POINT, offset=_HEADER.size)
+    return TeacherLogits(points[:count], points[count:], null_logit, (start, end), bool(abstains))

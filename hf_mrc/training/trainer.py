@@ -161,7 +161,7 @@ class QuestionAnsweringTrainer(compat.TrainerHooks, Trainer):
         kwargs["prediction_loss_only"] = False
         output: Any = super().evaluation_loop(dataloader, description, *args, **kwargs)
         logits = [pair for batch in output.predictions for pair in zip(*batch[:2], strict=True)]
-        predictions = questions.decode(logits, self.model_config)
+        predictions = questions.decode(logits, self.accelerator.unwrap_model(self.model))
         prefix = kwargs.get("metric_key_prefix", "eval")
         output.metrics.update({f"{prefix}_{name}": value for name, value in predictions.metrics.items()})
         if self.args.should_save:
@@ -186,11 +186,11 @@ class QuestionAnsweringTrainer(compat.TrainerHooks, Trainer):
                 write_text(folder / IDENTITY_FILE, json.dumps(self.identity, indent=2) + "\n")
             super().save_model(output_dir, _internal_call=True)
             return
-        draft = folder / "_saving"
-        super().save_model(str(draft), _internal_call=True)
+        temporary = folder / "_saving"
+        super().save_model(str(temporary), _internal_call=True)
         if self.args.should_save:
-            move_files(draft, folder)
-            draft.rmdir()
+            move_files(temporary, folder)
+            temporary.rmdir()
 
     def create_model_card(self, *args: Any, **kwargs: Any) -> None:
         if self.is_world_process_zero():
@@ -203,5 +203,5 @@ class QuestionAnsweringTrainer(compat.TrainerHooks, Trainer):
     def _diverged(self, what: str) -> FloatingPointError:
         return FloatingPointError(
             f"{what} not finite after step {self.state.global_step}, so training has stopped. The checkpoints that "
-            "were saved are sound. Lower --learning_rate, or turn off --fp16."
+            "were saved are valid. Lower --learning_rate, or turn off --fp16."
         )

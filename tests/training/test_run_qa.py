@@ -1,7 +1,6 @@
 """examples/run_qa.py from end to end."""
 
 import json
-import os
 import socket
 import subprocess
 import sys
@@ -12,6 +11,7 @@ import huggingface_hub
 import pytest
 import torch
 from helpers import (
+    LOOPBACK,
     RUN_QA,
     C,
     F,
@@ -24,6 +24,7 @@ from helpers import (
     tiny_reader,
     tiny_transformer,
     toy_rows,
+    two_process_launch,
     write_jsonl,
 )
 from safetensors.torch import load_file
@@ -130,7 +131,7 @@ def test_a_transformer_trains_from_a_data_set_with_the_stock_flags(job, tmp_path
     assert len(read_json(job["output_dir"] / "eval_predictions.json")) == 16
 
 
-def test_unanswerable_questions_need_no_flag_and_the_best_threshold_is_saved(job, tmp_path):
+def test_unanswerable_questions_need_no_flag_and_a_threshold_is_saved_only_if_given(job, tmp_path):
     rows = toy_rows(16) + [
         {"id": f"n{count}", "question": Q, "context": F * count, "answers": []} for count in range(1, 7)
     ]
@@ -139,9 +140,39 @@ def test_unanswerable_questions_need_no_flag_and_the_best_threshold_is_saved(job
     results = read_json(job["output_dir"] / "eval_results.json")
     assert results["eval_NoAns_total"] == 6
     assert len(read_json(job["output_dir"] / "eval_null_odds.json")) == 22
-    assert read_json(job["output_dir"] / "config.json")["null_score_diff_threshold"] == results["eval_best_f1_thresh"]
-    run_qa(model_name_or_path=job["output_dir"], validation_file=file, do_eval=True, output_dir=tmp_path / "again")
-    assert read_json(tmp_path / "again" / "eval_results.json")["eval_f1"] == pytest.approx(results["eval_best_f1"])
+    assert read_json(job["output_dir"] / "config.json")["null_score_diff_threshold"] == 0
+
+    best, again = results["eval_best_f1_thresh"], tmp_path / "again"
+    job |= {"model_name_or_path": job["output_dir"], "output_dir": again, "max_steps": 1, "learning_rate": 0}
+    run_qa(**job, validation_file=file, do_eval=True, null_score_diff_threshold=best)
+    assert read_json(again / "config.json")["null_score_diff_threshold"] == best != 0
+    assert read_json(again / "eval_results.json")["eval_f1"] == pytest.approx(results["eval_best_f1"])
+
+
+def test_a_reader_is_evaluated_in_the_window_that_it_will_answer_in(job, tmp_path):
+    rows = [row | {"context": row["context"] + " " + F * 90} for row in toy_rows(4)]
+    file, out = write_jsonl(tmp_path / "long.jsonl", rows), job["output_dir"]
+    job |= {"model_name_or_path": save(*tiny_reader("qanet", max_seq_len=1024), tmp_path / "start"), "max_steps": 1}
+    run_qa(**job, validation_file=file, do_eval=True, max_seq_length=64, doc_stride=8, pad_to_max_length=True)
+    alone = {"model_name_or_path": out, "validation_file": file, "do_eval": True}
+    run_qa(**alone, output_dir=tmp_path / "own")
+    run_qa(**alone, output_dir=tmp_path / "asked", max_seq_length=300)
+
+    ask = QuestionAnsweringPipeline(*load_checkpoint(out))
+    for folder, window in ((out, None), (tmp_path / "own", None), (tmp_path / "asked", 300)):
+        evaluated = [found[0]["probability"] for found in read_json(folder / "eval_nbest_predictions.json").values()]
+        assert evaluated == pytest.approx([ask(row, max_seq_len=window)["score"] for row in rows], rel=1e-3)
+
+
+def test_reader_config_changes_a_loaded_model_but_a_recipes_new_reader_does_not(job, tmp_path):
+    job |= {"max_steps": 1, "overwrite_output_dir": True}
+    run_qa("qanet-quick", **job)
+    config = read_json(job["output_dir"] / "config.json")
+    assert (config["hidden_size"], config["dropout"]) == (16, 0.1)
+    run_qa("qanet-quick", **job, reader_config='{"dropout": 0.3}')
+    assert read_json(job["output_dir"] / "config.json") == config | {"dropout": 0.3}
+    with pytest.raises(ValueError, match="change a weight's size"):
+        run_qa("qanet-quick", **job, reader_config='{"hidden_size": 32}')
 
 
 def test_rows_without_answers_are_taught_by_the_teacher_alone(job, tiny_folders, tmp_path):
@@ -253,17 +284,6 @@ runpy.run_path(sys.argv[0], run_name="__main__")
 """
 
 
-LOOPBACK = os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
-
-
-def two_process_launch():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    launch = "-m accelerate.commands.launch --multi_gpu --num_processes 2 --main_process_ip 127.0.0.1"
-    return [sys.executable, *launch.split(), "--main_process_port", str(port)]
-
-
 def test_machines_that_share_no_disk_each_save_the_weights(job, tmp_path):
     launch, folders = two_process_launch(), [tmp_path / "first", tmp_path / "second"]
     job |= {"max_steps": 2, "save_steps": 2, "save_on_each_node": True}
@@ -288,8 +308,10 @@ def test_two_processes_agree_pick_the_best_f1_and_score_each_question_once(job, 
         "eval_strategy": "steps",
         "eval_steps": 3,
     }
+    job |= {"reader_config": '{"max_seq_len": 24}'}
     job |= {"save_steps": 3, "load_best_model_at_end": True, "metric_for_best_model": "f1"}
-    command = [*two_process_launch(), tmp_path / "ranks.py", RUN_QA, *run_qa_flags(**job)]
+    flags = run_qa_flags(**job, use_cpu=True if torch.cuda.is_available() else None)  # without a GPU, it needs no flag
+    command = [*two_process_launch(), tmp_path / "ranks.py", RUN_QA, *flags]
     done = subprocess.run(command, env=LOOPBACK, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stderr[-4000:]
 
@@ -300,8 +322,17 @@ def test_two_processes_agree_pick_the_best_f1_and_score_each_question_once(job, 
     assert_close(first["best"], weights(out), atol=0, rtol=0)
     scores = [entry["eval_f1"] for entry in read_json(out / "trainer_state.json")["log_history"] if "eval_f1" in entry]
     assert first["f1"] == max(scores) == scores[-1]
-    ask = QuestionAnsweringPipeline(*load_checkpoint(out), max_seq_len=24)
+    ask = QuestionAnsweringPipeline(*load_checkpoint(out))
     assert read_json(out / "eval_predictions.json") == {row["id"]: ask(row)["answer"] for row in toy_rows(37)}
+
+
+def test_two_processes_train_a_qanet_that_skips_layers_with_gradient_checkpointing(job):
+    job |= {"max_steps": 4, "gradient_checkpointing": True}
+    job["model_name_or_path"] = save(*tiny_reader("qanet", layer_dropout=0.9), job["output_dir"].with_name("start"))
+    command = [*two_process_launch(), RUN_QA, "qanet-paper", *run_qa_flags(**job, per_device_train_batch_size=4)]
+    done = subprocess.run(command, env=LOOPBACK, capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0, done.stderr[-4000:]
+    assert read_json(job["output_dir"] / "trainer_state.json")["global_step"] == 4
 
 
 def test_pushing_uploads_a_folder_that_loads_for_someone_else(job, tmp_path, monkeypatch):

@@ -185,7 +185,7 @@ class TestDistillation:
     def test_a_teacher_labels_a_row_as_its_pipeline_would(self, tiny_folders, tmp_path):
         (logits,) = Teacher(tiny_folders["rnet"], folder=tmp_path).logits([(Q, F + C)])
         expected = hf_mrc.QuestionAnsweringPipeline(*tiny_reader("rnet"))(Q, F + C)
-        assert logits.best_span(may_abstain=False) == (expected["start"], expected["end"])
+        assert logits.answer(may_abstain=False) == (expected["start"], expected["end"])
 
 
 class TestOptimisation:

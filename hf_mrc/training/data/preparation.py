@@ -17,6 +17,7 @@ import torch
 from numpy.typing import NDArray
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
+from hf_mrc.answering.options import Options
 from hf_mrc.backends.cutters import cutter_for
 from hf_mrc.data.columns import ColumnNames
 from hf_mrc.data.examples import ExampleReader, Purpose
@@ -25,7 +26,7 @@ from hf_mrc.storage import cache_folder
 from hf_mrc.text.windows import Inputs, WindowCutter
 from hf_mrc.training.arguments import DataArguments, ModelArguments, RecipeArguments
 from hf_mrc.training.data.curriculum import Curriculum
-from hf_mrc.training.data.questions import QuestionSet
+from hf_mrc.training.data.questions import QuestionSet, evaluation_options
 from hf_mrc.training.data.tables import Table, example_table, input_names, window_table, with_teacher_logits
 from hf_mrc.training.summary import public_name
 from hf_mrc.training.teacher import Teacher
@@ -35,13 +36,14 @@ _ANSWERS_MEASURED = 5000
 
 @dataclass(frozen=True)
 class Collator:
-    """Pads a batch on the right, to its longest window unless given a `length`."""
+    """Pads a batch on the right, to its longest window or to `length`, whichever is more."""
 
     cutter: WindowCutter
     length: int | None = None
 
     def __call__(self, rows: list[Inputs]) -> dict[str, torch.Tensor]:
-        return {name: torch.from_numpy(array) for name, array in self.cutter.pad(rows, self.length).items()}
+        length = self.length and max(self.length, *(len(row["input_ids"]) for row in rows))
+        return {name: torch.from_numpy(array) for name, array in self.cutter.pad(rows, length).items()}
 
 
 @dataclass(frozen=True)
@@ -73,8 +75,9 @@ def prepare_data(
 ) -> PreparedData:
     """Read and check every file, then consult the teacher, then cut the windows."""
     cutter = cutter_for(model, tokenizer)
-    args.max_seq_length = cutter.window_length(args.max_seq_length)
-    preparer = _Preparer(model_args, args, recipe, cutter)
+    length = cutter.window_length(args.max_seq_length)
+    preparer = _Preparer(model_args, args, recipe, cutter, length)
+    options = evaluation_options(args, model.config, cutter, is_training=recipe.do_train)
     train: list[_Source] = []
     validation = test = None
     with _writing_to(preparer.cache):
@@ -92,10 +95,10 @@ def prepare_data(
         teacher = preparer.consult_teacher(train) if train and recipe.teacher else None
         with recipe.main_process_first(desc="cutting windows"):
             return PreparedData(
-                Collator(cutter, args.max_seq_length if args.pad_to_max_length else None),
+                Collator(cutter, length if args.pad_to_max_length else None),
                 preparer.training_set(train, teacher) if train else None,
-                preparer.question_set(validation.head(args.max_eval_samples)) if validation else None,
-                preparer.question_set(test.head(args.max_predict_samples)) if test else None,
+                preparer.question_set(validation.head(args.max_eval_samples), options) if validation else None,
+                preparer.question_set(test.head(args.max_predict_samples), options) if test else None,
                 sum(len(each.examples.rows) for each in train),
                 preparer.names(),
                 preparer.fingerprint,
@@ -109,6 +112,8 @@ class _Preparer:
     args: DataArguments
     recipe: RecipeArguments
     cutter: WindowCutter
+    length: int
+    """The tokens in a training window."""
     fingerprint: list[tuple[str, float]] = field(default_factory=list)
     file_names: list[str] = field(default_factory=list)
     held_out: str = ""
@@ -201,19 +206,20 @@ class _Preparer:
             sources = [
                 _Source(with_teacher_logits(each, teacher, may_abstain=may_abstain), weight) for each, weight in sources
             ]
-        windows = [(self._windows(examples), weight) for examples, weight in sources]
+        windows = [(self._windows(examples, self.length, self.args.doc_stride), weight) for examples, weight in sources]
         if self.recipe.is_augmented or [weight for _, weight in sources] != [1]:
-            return Curriculum(windows, self.cutter, self.recipe, self.args.max_seq_length)
+            return Curriculum(windows, self.cutter, self.recipe, self.length)
         return windows[0][0].select_columns([*input_names(self.cutter), "start_positions", "end_positions"])
 
-    def question_set(self, examples: Table) -> QuestionSet:
-        return QuestionSet(examples.rows, self._windows(examples), self.cutter, self.args)
+    def question_set(self, examples: Table, options: Options) -> QuestionSet:
+        windows = self._windows(examples, self.cutter.window_length(options.max_seq_len), options.doc_stride)
+        return QuestionSet(examples.rows, windows, self.cutter, options)
 
-    def _windows(self, examples: Table) -> datasets.Dataset:
+    def _windows(self, examples: Table, length: int, stride: int | None) -> datasets.Dataset:
         args = self.args
         afresh = args.overwrite_cache and self.recipe.local_process_index == 0
         options = {"processes": args.preprocessing_num_workers, "afresh": afresh}
-        return window_table(examples, self.cutter, args.max_seq_length, args.doc_stride, **options).rows
+        return window_table(examples, self.cutter, length, stride, **options).rows
 
 
 @contextmanager

@@ -27,7 +27,7 @@ from hf_mrc.text.windows import Window, WindowCutter
 from hf_mrc.training.teacher import Teacher
 from hf_mrc.training.teacher_logits import POINT, Points, TeacherLogits
 
-_CACHE_VERSION = 2, datasets.__version__.split(".")[0]  # one major version cannot read another's features
+_CACHE_VERSION = 3, datasets.__version__.split(".")[0]  # one major version cannot read another's features
 _ROWS_A_WRITE = 200
 _FILE = "rows.arrow"
 _TEXT, _INT, _BOOL = Value("string"), Value("int64"), Value("bool")
@@ -131,7 +131,7 @@ def with_teacher_logits(examples: Table, teacher: Teacher, *, may_abstain: bool)
         columns: Columns = defaultdict(list)
         found = teacher.logits(list(zip(batch["question"], batch["context"], strict=True)))
         for row, logits in zip(_rows(batch), found, strict=True):
-            start, end = logits.best_span(may_abstain=may_abstain) or (-1, -1)
+            start, end = logits.answer(may_abstain=may_abstain) or (-1, -1)
             if not row["labelled"]:
                 row |= {"start": start, "end": end}
             row["teacher_agrees"] = (start < row["end"] and end > row["start"]) or start == row["start"]

@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> None:
     if args.interactive and ("-" in args.files or (args.context is None and not args.files)):
         raise ValueError("--interactive reads questions from standard input, so give the text as files or --context.")
     options = common.reading_options(args, top_k=args.top_k, passages=args.passages)
-    context = read_context(args.context, args.files, args.encoding)
+    context = read_context(args, args.files)
     for question in args.question or ["?"]:
         check_pair(question, context)
     answerer = common.load_answerer(args)

@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     files = [args.files] if args.files else []
     common.check_output(args, map(Path, files), _is_explanation)
-    context = read_context(args.context, files, args.encoding)
+    context = read_context(args, files)
     common.quiet_transformers()
     from hf_mrc.explaining.page import explain
 

@@ -2,38 +2,41 @@
 
 from __future__ import annotations
 
-import os
+import threading
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import islice
 from numbers import Integral
-from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
 
-import numpy as np
+from hf_mrc.documents.errors import UnusableIndexError
+from hf_mrc.documents.sources import STANDARD_INPUT as STANDARD_INPUT
+from hf_mrc.documents.sources import FilePath, Sources
+from hf_mrc.messages import one_line
 
-from hf_mrc.documents.entries import make_entries
-from hf_mrc.documents.index import Index, MemoryIndex
-from hf_mrc.documents.passage import Passage
-from hf_mrc.documents.ranker import bundled_ranker
-from hf_mrc.documents.search import DEFAULT_PASSAGES
-from hf_mrc.documents.shortlist import rank_sentences
-from hf_mrc.parsing.blocks import Content
-from hf_mrc.parsing.reading import files_in, read_file, read_standard_input, read_string
+if TYPE_CHECKING:
+    from hf_mrc.documents.index import Index
+    from hf_mrc.documents.indexing import FileIndexer, Indexed
+    from hf_mrc.documents.passage import Passage
 
-FilePath = str | os.PathLike[str]
-STANDARD_INPUT = "-"
-_SKIPPED_SHOWN = 20
+T = TypeVar("T")
+
+_SKIPPED_SHOWN = 3
 
 
 class Documents:
-    """Text, Markdown, HTML, PDF and Word files to answer from. Pass it to a pipeline as `context=`.
+    """Files to answer from, such as text, Markdown, HTML, PDF and Word. Pass it to a pipeline as `context=`.
 
     Args:
         sources: Files and folders, or a mapping of names to texts.
         encoding: The encoding of the text files. By default it is detected.
         progress: Show a bar on a terminal while many files are read.
+        include: Patterns as in `.gitignore`, such as `"*.pdf"`. Of a folder's files, only those that match are read.
+        exclude: Patterns for the files of a folder that are not read.
+        cache: Save the index of files that are slow to read, so that next time only the changed ones are read.
 
     Attributes:
-        skipped: Each file of a folder that could not be read, and why.
+        skipped: Each file that could not be read, or only in part, and why.
     """
 
     def __init__(
@@ -42,23 +45,53 @@ class Documents:
         *,
         encoding: str | None = None,
         progress: bool = False,
+        include: str | Iterable[str] = (),
+        exclude: str | Iterable[str] = (),
+        cache: bool = True,
     ) -> None:
-        self.skipped: dict[str, str] = {}
+        from hf_mrc.documents.indexing import FileIndexer, index_texts
+
+        self._indexer: FileIndexer | None = None
+        self._recovering = threading.Lock()
         if isinstance(sources, Mapping):
-            contents = _read_texts(sources)
+            if include or exclude:
+                raise ValueError("include and exclude choose among a folder's files. With a mapping, leave them out.")
+            indexed = index_texts(sources)
         else:
-            paths = [sources] if isinstance(sources, str | os.PathLike) else list(sources)
-            contents = self._read_files(paths, encoding, progress)
-        self.index: Index = MemoryIndex((name, make_entries(content, name)) for name, content in contents)
-        reasons = list(self.skipped.values())
-        if not len(self.index.postings):
-            raise ValueError(" ".join(["There is no text to read.", *reasons[:3]]) if reasons else _NOTHING)
-        for reason in reasons[:_SKIPPED_SHOWN]:
-            warnings.warn(f"Skipped: {reason}", stacklevel=2)
+            self._indexer = FileIndexer(Sources(sources, include, exclude), encoding, progress, cache)
+            indexed = self._indexer.index_files()
+        self._use(indexed)
+        for message in indexed.warnings + ([_summary(self.skipped)] if self.skipped else []):
+            warnings.warn(one_line(message), stacklevel=2)
+
+    def __repr__(self) -> str:
+        return f"<Documents: {self._read_count:,} read, {len(self.skipped):,} skipped>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """All the entries, so that a copy needs neither the files nor the cache."""
+        entries = self.with_index(lambda index: list(index.entries()))
+        return {"entries": entries, "skipped": self.skipped, "read_count": self._read_count}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        from hf_mrc.documents.index import MemoryIndex
+        from hf_mrc.documents.indexing import Indexed
+
+        self._indexer, self._recovering = None, threading.Lock()
+        index = MemoryIndex((name, [entry]) for name, entry in state["entries"])
+        self._use(Indexed(index, state["read_count"], state["skipped"], []))
 
     def passages(self) -> Iterator[Passage]:
         """Every passage, in the order of the files."""
-        return self.index.passages()
+        given = 0
+        while True:
+            index = self.index
+            try:
+                for passage in islice(index.passages(), given, None):
+                    given += 1
+                    yield passage
+                return
+            except UnusableIndexError as error:
+                self._recover(index, error)
 
     def search(self, question: str, top_k: int = 5) -> list[Passage]:
         """The passages that are likeliest to answer a question, best first. No reader is needed.
@@ -69,55 +102,47 @@ class Documents:
             raise ValueError(f"The question must be text that is not blank, but is {question!r:.60}.")
         if isinstance(top_k, bool) or not isinstance(top_k, Integral) or top_k < 1:
             raise ValueError(f"top_k must be an integer of at least 1, not {top_k!r}.")
-        ranking = rank_sentences(self.index, bundled_ranker(), question, max(top_k, DEFAULT_PASSAGES))
-        hits = dict.fromkeys(ranking.candidates.hits[np.argsort(-ranking.logits, kind="stable")].tolist())
-        return [self.index.passage(ranking.hits.keys[hit]) for hit in list(hits)[:top_k]]
+        return self.with_index(lambda index: _best_passages(index, question, top_k))
 
-    def _read_files(self, paths: list[FilePath], encoding: str | None, progress: bool) -> Iterator[tuple[str, Content]]:
-        from tqdm import tqdm
-
-        seen: set[object] = set()
-        files = [file for path in paths for file in _expand(path)]
-        bar = tqdm(files, desc="Reading", unit=" files", disable=None if progress else True, delay=1, leave=False)
-        for name, was_named in bar:
-            path = Path(name)
+    def with_index(self, use: Callable[[Index], T]) -> T:
+        """Call `use(self.index)`, and again with a new index if the saved one proves to be damaged or changed."""
+        while True:
+            index = self.index
             try:
-                if not (was_named or path.is_file()):  # a broken link, a closed folder, or a pipe that would never end
-                    raise ValueError(f"{name} is not a file that can be opened.")
-                if (identity := _identity(path)) in seen:
-                    continue
-                seen.add(identity)
-                content = read_standard_input(encoding) if name == STANDARD_INPUT else read_file(path, encoding)
-            except (ValueError, OSError) as error:
-                if was_named and (len(files) == 1 or not os.path.exists(name)):
-                    raise
-                cause = getattr(error, "strerror", None)
-                self.skipped[name] = f"{name} cannot be opened ({cause})." if cause else str(error)
-                continue
-            yield name, content
+                return use(index)
+            except UnusableIndexError as error:
+                self._recover(index, error)
+
+    def _recover(self, failed: Index, error: UnusableIndexError) -> None:
+        with self._recovering:
+            if self.index is failed:  # and no other thread has replaced it
+                if not (self._indexer and self._indexer.is_saved):
+                    raise error
+                self._use(self._indexer.recover())
+
+    def _use(self, indexed: Indexed) -> None:
+        if indexed.index is None:
+            reasons = list(indexed.skipped.values())[:_SKIPPED_SHOWN]
+            advice = reasons or ["Give files, folders that hold some, or a mapping of names to texts."]
+            raise ValueError(one_line(" ".join(["There is no text to read.", *advice])))
+        self.index: Index = indexed.index
+        self.skipped: dict[str, str] = indexed.skipped
+        self._read_count = indexed.read_count
 
 
-_NOTHING = "There is no text to read. Give files, folders that hold some, or a mapping of names to texts."
+def _best_passages(index: Index, question: str, count: int) -> list[Passage]:
+    from hf_mrc.documents.ranker import bundled_ranker
+    from hf_mrc.documents.search import DEFAULT_PASSAGES
+    from hf_mrc.documents.shortlist import rank_sentences
+
+    ranking = rank_sentences(index, bundled_ranker(), question, max(count, DEFAULT_PASSAGES))
+    hits = dict.fromkeys(ranking.candidates.hits[(-ranking.logits).argsort(kind="stable")].tolist())
+    return [index.passage(ranking.hits.keys[hit]) for hit in list(hits)[:count]]
 
 
-def _expand(source: FilePath) -> list[tuple[str, bool]]:
-    """Each file's name, and whether it was given itself rather than found in a folder."""
-    if not isinstance(source, str | os.PathLike):
-        raise ValueError(f"A source must be the path of a file or a folder, not {source!r:.60}.")
-    name = os.fspath(source)
-    if not os.path.exists(name) and (not name or "\n" in name or len(name) > 255):
-        raise ValueError(f'{name!r:.60} is not a path. Give texts by name, as in Documents({{"notes": text}}).')
-    return [(str(file), False) for file in files_in(Path(name))] if os.path.isdir(name) else [(name, True)]
-
-
-def _identity(path: Path) -> object:
-    """The same for all the links to one file. Some file systems number no files."""
-    status = path.stat() if path.exists() else None
-    return (status.st_dev, status.st_ino) if status and status.st_ino else path.resolve()
-
-
-def _read_texts(texts: Mapping[str, str]) -> Iterator[tuple[str, Content]]:
-    for name, text in texts.items():
-        if not isinstance(text, str):
-            raise ValueError(f"The document {name!r} must be text, but is {text!r:.60}. Give files as a list of paths.")
-        yield str(name), read_string(text, str(name))
+def _summary(skipped: dict[str, str]) -> str:
+    if len(skipped) == 1:
+        return f"Skipped: {next(iter(skipped.values()))}"
+    names = ", ".join(list(skipped)[:_SKIPPED_SHOWN])
+    more = f" and {len(skipped) - _SKIPPED_SHOWN:,} more" if len(skipped) > _SKIPPED_SHOWN else ""
+    return f"Skipped all or part of {len(skipped):,} files: {names}{more}. `.skipped` or --list-skipped says why."

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
-from hf_mrc.documents.entries import Entry
 from hf_mrc.documents.passage import Passage
 from hf_mrc.documents.postings import Postings
+
+if TYPE_CHECKING:
+    from hf_mrc.documents.entries import Entry
 
 
 class Index(Protocol):
@@ -27,8 +29,13 @@ class Index(Protocol):
     def passages(self) -> Iterator[Passage]:
         """All of them, in the order of the files."""
 
+    def entries(self) -> Iterator[tuple[str, Entry]]:
+        """All of them, in the order of the files, each with its file's name."""
+
 
 class MemoryIndex:
+    """An index of documents, each given as its name and its entries."""
+
     def __init__(self, documents: Iterable[tuple[str, Iterable[Entry]]]) -> None:
         self._entries: dict[int, tuple[str, Entry]] = {}
         for source, entries in documents:
@@ -36,9 +43,6 @@ class MemoryIndex:
                 self._entries.setdefault(entry.key, (source, entry))
         self.postings = Postings()
         self.postings.update((key, entry.terms) for key, (_, entry) in self._entries.items())
-
-    def __reduce__(self) -> tuple[type[MemoryIndex], tuple[list[tuple[str, list[Entry]]]]]:
-        return MemoryIndex, ([(source, [entry]) for source, entry in self._entries.values()],)
 
     def summaries(self, keys: Sequence[int]) -> list[bytes]:
         return [self._entries[key][1].summary for key in keys]
@@ -53,3 +57,6 @@ class MemoryIndex:
 
     def passages(self) -> Iterator[Passage]:
         return map(self.passage, self._entries)
+
+    def entries(self) -> Iterator[tuple[str, Entry]]:
+        return iter(self._entries.values())

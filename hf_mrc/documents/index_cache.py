@@ -1,0 +1,132 @@
+"""The folders of the saved indexes: where each is, who may read it, and when it is removed."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import re
+import shutil
+import sys
+import time
+import zlib
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, suppress
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+from hf_mrc.documents.sources import Sources
+from hf_mrc.documents.vectors import VECTORS_FILE
+from hf_mrc.storage import cache_folder, checksum, remove_entry, write_text
+
+_SOURCES = "sources.json"  # `hf-mrc cache` knows an index by this file
+_NAME = re.compile(r"[0-9a-f]{20}")
+_UNUSED_SECONDS = 30 * 24 * 3600
+_CODE = ("parsing/*.py", "documents/*.py", "text/*.py", "files.py", "limits.py")
+_IMPORT = re.compile(rb"\n *(?:import|from) (\w+)")
+
+
+def folder_of(sources: Sources) -> Path:
+    """Where the index of these sources is kept. `exclude` has no say, so that a file leaves once it is excluded."""
+    identity = json.dumps([sorted(set(sources.paths)), sources.include])
+    return _root() / hashlib.sha256(identity.encode()).hexdigest()[:20]
+
+
+def locked(folder: Path, *, wait: bool = True) -> AbstractContextManager[object]:
+    """The right to write an index. Without `wait`, a `TimeoutError` says that another process has it."""
+    from filelock import FileLock
+
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    return FileLock(f"{folder}.lock", timeout=-1 if wait else 0, mode=0o600)
+
+
+def prepare(folder: Path, sources: Sources, *, afresh: bool = False) -> None:
+    """Make sure that the folder exists, for its owner alone, and names its sources."""
+    if afresh and folder.exists():
+        _remove_folder(folder)
+    if not (afresh or folder.exists()):
+        _take_over_similar(folder, sources)
+    folder.mkdir(0o700, exist_ok=True)
+    folder.chmod(0o700)
+    (folder / _SOURCES).touch(0o600)
+    write_text(folder / _SOURCES, json.dumps(sources.paths))
+
+
+def mark_as_used(folder: Path) -> None:
+    os.utime(folder / _SOURCES)
+
+
+def remove(folder: Path) -> None:
+    """Remove an index, unless another process is writing it."""
+    with suppress(OSError):
+        if folder.exists():
+            with locked(folder, wait=False):
+                _remove_folder(folder)
+                remove_entry(folder)
+
+
+def remove_abandoned() -> None:
+    """Remove each index that has long been unused, or of whose sources one no longer exists."""
+    for folder, paths in _indexes():
+        with suppress(OSError):
+            is_old = time.time() - (folder / _SOURCES).stat().st_mtime > _UNUSED_SECONDS
+            if is_old or not paths or not all(map(os.path.exists, paths)):
+                remove(folder)
+
+
+@cache
+def code_version() -> str:
+    """A checksum of all that decides a file's entries: our code, the libraries that it imports, and the vectors."""
+    package = Path(__file__).parent.parent
+    code = b"".join(path.read_bytes() for pattern in _CODE for path in sorted(package.glob(pattern)))
+    libraries = {name.decode() for name in _IMPORT.findall(code)} - sys.stdlib_module_names - {package.name}
+    parts = [sys.version, checksum(VECTORS_FILE), *map(_installation, sorted(libraries))]
+    return f"{zlib.crc32(code):08x}{zlib.crc32(repr(parts).encode()):08x}"
+
+
+def _installation(library: str) -> tuple[str, int, int] | None:
+    """What changes when a library is installed again. Asking for each one's version would take ten times as long."""
+    with suppress(ValueError, OSError):
+        if (spec := find_spec(library)) and spec.origin:
+            status = os.stat(spec.origin)
+            return os.path.realpath(spec.origin), status.st_size, status.st_mtime_ns
+    return None
+
+
+def _root() -> Path:
+    return cache_folder().absolute() / "indexes"
+
+
+def _indexes() -> Iterator[tuple[Path, list[str]]]:
+    """Each saved index with its sources, which are empty if they cannot be read."""
+    with suppress(OSError):
+        for folder in sorted(_root().iterdir()):
+            if _NAME.fullmatch(folder.name) and os.path.isfile(folder / _SOURCES):
+                try:
+                    paths = list(map(str, json.loads((folder / _SOURCES).read_bytes())))
+                except (OSError, ValueError, TypeError):
+                    paths = []
+                yield folder, paths
+
+
+def _take_over_similar(folder: Path, sources: Sources) -> None:
+    """Start from the index of nearly the same sources: a shell's `*.pdf` gives others whenever a file comes or goes."""
+    wanted = set(sources.paths)
+    for other, paths in _indexes():
+        remaining = set(filter(os.path.exists, paths))
+        if set(paths) != wanted and remaining <= wanted and 2 * len(remaining) > len(wanted):
+            with suppress(OSError), locked(other, wait=False):
+                other.rename(folder)
+                remove_entry(other)
+                return
+
+
+def _remove_folder(folder: Path) -> None:
+    """Remove the list of sources last, so that `hf-mrc cache` still finds what an interruption leaves."""
+    for path in sorted(folder.iterdir(), key=lambda path: path.name == _SOURCES):
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
+    folder.rmdir()

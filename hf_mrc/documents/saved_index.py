@@ -1,0 +1,112 @@
+"""Searching an index that is saved in a folder.
+
+The folder holds the store, and a search folder that is made from it: Tantivy's files, and the catalog. The catalog is a
+table in memory, sorted by key, of each entry's summary, its row in the store, and checksums. So whatever comes back from
+the store is known to be what this process opened, even if the file has since been damaged or updated.
+"""
+
+from __future__ import annotations
+
+import sqlite3
+import threading
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hf_mrc.documents.entries import Entry
+from hf_mrc.documents.errors import UnusableIndexError
+from hf_mrc.documents.passage import Passage
+from hf_mrc.documents.postings import Postings
+from hf_mrc.documents.store import Store, StoredFile
+
+Catalog = NDArray[np.void]
+
+STORE, SEARCH, CATALOG = "store.sqlite", "search", "catalog.npy"
+DAMAGE = (UnusableIndexError, sqlite3.Error, zlib.error, LookupError, TypeError, UnicodeError, OverflowError)
+"""What reading a damaged store can raise. SQLite checks neither the content of a value nor its type."""
+
+
+def make_catalog(rows: Sequence[int], entries: Iterable[Entry]) -> Catalog:
+    """A record for each entry, unsorted. There must be at least one."""
+    records = [
+        (entry.key, row, zlib.crc32(entry.terms + entry.units), zlib.crc32(entry.passage), entry.summary)
+        for row, entry in zip(rows, entries, strict=True)
+    ]
+    summary = f"V{len(records[0][-1])}"
+    return np.array(records, [("key", "i8"), ("row", "i8"), ("terms", "u4"), ("passage", "u4"), ("summary", summary)])
+
+
+class SavedIndex:
+    """An `Index` as it was when it was opened. Any method may raise `UnusableIndexError`."""
+
+    def __init__(self, folder: Path, files: Sequence[tuple[str, StoredFile]]) -> None:
+        """Open the index of these files, which are given in order with their names."""
+        self._path, self._threads = folder / STORE, threading.local()
+        self._catalog: Catalog = np.load(folder / SEARCH / CATALOG)
+        self._keys = self._catalog["key"].copy()
+        self.postings = Postings(folder / SEARCH)
+
+        self._names = [name for name, file in files if file.stop > file.start]
+        spans = np.array([(file.start, file.stop) for _, file in files if file.stop > file.start])
+        if (spans[:, 1] - spans[:, 0]).sum() != len(self._catalog):
+            raise UnusableIndexError("The files and the catalog differ.")
+        self._files_by_start = spans[:, 0].argsort()
+        self._starts = spans[self._files_by_start, 0]
+        self._store()  # once it is open, this thread can go on if the cache is cleared
+
+    def summaries(self, keys: Sequence[int]) -> list[bytes]:
+        return self._records(keys)["summary"].tolist()
+
+    def terms_and_units(self, keys: Sequence[int]) -> list[tuple[bytes, bytes]]:
+        return self._fetch("terms, units", self._records(keys), "terms")
+
+    def passage(self, key: int) -> Passage:
+        copies = self._catalog[self._keys.searchsorted(key) : self._keys.searchsorted(key, "right")]
+        files = self._file_numbers(copies["row"])
+        first = files.argmin()
+        [(data,)] = self._fetch("passage", copies[first : first + 1], "passage")
+        return Passage.from_bytes(data, self._names[files[first]])
+
+    def passages(self) -> Iterator[Passage]:
+        return (Passage.from_bytes(entry.passage, name) for name, entry in self.entries())
+
+    def entries(self) -> Iterator[tuple[str, Entry]]:
+        files = self._file_numbers(self._catalog["row"])
+        in_order = np.lexsort((self._catalog["row"], files))
+        firsts = in_order[np.sort(np.unique(self._keys[in_order], return_index=True)[1])]
+        try:
+            for index, entry in zip(firsts, self._store().entries(self._catalog["row"][firsts].tolist()), strict=True):
+                if entry.key != self._keys[index] or zlib.crc32(entry.passage) != self._catalog["passage"][index]:
+                    raise UnusableIndexError("An entry has changed.")
+                yield self._names[files[index]], entry
+        except DAMAGE as error:
+            raise UnusableIndexError(str(error)) from error
+
+    def _records(self, keys: Sequence[int]) -> Catalog:
+        records = self._catalog.take(self._keys.searchsorted(keys), mode="clip")
+        if records["key"].tolist() != list(keys):
+            raise UnusableIndexError("The search found a passage that the catalog lacks.")
+        return records
+
+    def _file_numbers(self, rows: NDArray[np.int64]) -> NDArray[np.intp]:
+        """The place of each row's file in the order of the files."""
+        return self._files_by_start[self._starts.searchsorted(rows, "right") - 1]
+
+    def _fetch(self, columns: str, records: Catalog, checksum: str) -> list[Any]:
+        """These columns of the store for each record, checked against one of the catalog's checksums."""
+        try:
+            found = [values[1:] for values in self._store().select(columns, records["row"].tolist())]
+            if [zlib.crc32(b"".join(values)) for values in found] != records[checksum].tolist():
+                raise UnusableIndexError("An entry has changed.")
+        except DAMAGE as error:
+            raise UnusableIndexError(str(error)) from error
+        return found
+
+    def _store(self) -> Store:
+        if not hasattr(self._threads, "store"):
+            self._threads.store = Store(self._path)
+        return self._threads.store

@@ -1,0 +1,138 @@
+"""Listing the files that some paths stand for, with a signature that changes whenever a file does."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from hf_mrc.storage import cache_folder
+
+FilePath = str | os.PathLike[str]
+STANDARD_INPUT = "-"
+
+_PACKED = (".pdf", ".docx", ".pptx", ".xlsx", ".odt", ".odp", ".ods", ".epub", ".gz")
+_PACKED_WORK, _WORK_OF_ANY_FILE = 4, 1000
+_OWN_DESCRIPTORS = ("/dev/stdin", "/dev/fd/", "/proc/")
+_FINE_TICK, _COARSE_TICK = 50_000_000, 2_000_000_000  # of a file system's clock, in nanoseconds. FAT's is the coarsest.
+
+
+class SourceFile(NamedTuple):
+    name: str
+    """As the caller spelled it."""
+    path: str
+    """Absolute, and the same however it was spelled."""
+    status: os.stat_result | None = None
+    """None for standard input, a pipe, or a file with a `problem`."""
+    problem: str = ""
+
+    @property
+    def is_stream(self) -> bool:
+        """Whether only this process can read it, and only once."""
+        return self.status is None and not self.problem
+
+    def signature(self) -> int:
+        """A hash of the path, size, times and inode. Unlike the time of modification, `st_ctime` cannot be set back."""
+        assert self.status
+        status = self.status
+        text = f"{self.path}\0{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+        digest = hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest()
+        return int.from_bytes(digest, "big", signed=True)
+
+    def is_settled(self, now_ns: int) -> bool:
+        """Whether a change from now on would alter the signature. One in the same tick as the last might not."""
+        assert self.status
+        times = self.status.st_mtime_ns, self.status.st_ctime_ns
+        return all(abs(now_ns - time) > (_FINE_TICK if time % 10**9 else _COARSE_TICK) for time in times)
+
+    def work(self) -> int:
+        """A guess at how long it takes to read, in bytes of plain text."""
+        size = self.status.st_size if self.status else 0
+        return _WORK_OF_ANY_FILE + size * (_PACKED_WORK if self.name.lower().endswith(_PACKED) else 1)
+
+
+class Sources:
+    """Files and folders, with the patterns that choose among a folder's files. They can be listed again from anywhere."""
+
+    def __init__(
+        self, sources: FilePath | Iterable[FilePath], include: str | Iterable[str], exclude: str | Iterable[str]
+    ) -> None:
+        is_one = isinstance(sources, str | bytes | os.PathLike) or not isinstance(sources, Iterable)
+        self.names = [_checked_name(source) for source in ([sources] if is_one else sources)]  # type: ignore[union-attr]
+        self.paths = [_absolute(name) for name in self.names]
+        self.include, self.exclude = _patterns("include", include), _patterns("exclude", exclude)
+
+    @property
+    def is_one_file(self) -> bool:
+        return len(self.paths) == 1 and not os.path.isdir(self.paths[0])
+
+    def list_files(self) -> list[SourceFile]:
+        """The files, in order. Of several links to one file, only the first is given."""
+        files: dict[object, SourceFile] = {}
+        for name, path in zip(self.names, self.paths, strict=True):
+            for file in self._in_folder(name, path) if os.path.isdir(path) else [_named_file(name, path)]:
+                status = file.status  # some file systems number no files
+                files.setdefault((status.st_dev, status.st_ino) if status and status.st_ino else file.path, file)
+        return list(files.values())
+
+    def _in_folder(self, folder_name: str, folder: str) -> Iterator[SourceFile]:
+        from hf_mrc.parsing.finding import find_files
+
+        saved_indexes = os.path.join(os.path.realpath(cache_folder()), "indexes", "")
+        prefix = str(Path(folder_name, "_"))[:-1]  # "docs/" for "./docs", and nothing for "."
+        start = len(os.path.join(folder, ""))
+        for path in map(os.fspath, find_files(Path(folder), self.include, self.exclude)):
+            if not path.startswith(saved_indexes):
+                yield _regular_file(prefix + path[start:] if path != folder else folder_name, path)
+
+
+def cannot_open(name: str, error: OSError) -> str:
+    return f"{name} cannot be opened ({error.strerror})." if error.strerror else str(error)
+
+
+def _checked_name(source: object) -> str:
+    if not isinstance(source, str | os.PathLike):
+        raise ValueError(f"A source must be the path of a file or a folder, not {source!r:.60}.")
+    name = os.fspath(source)
+    if name == STANDARD_INPUT or os.path.exists(name):
+        return name
+    if not name or "\n" in name or len(name) > 255:
+        raise ValueError(f'{name!r:.60} is not a path. Give texts by name, as in Documents({{"notes": text}}).')
+    raise FileNotFoundError(f"There is no file {name}. Check the path.")
+
+
+def _absolute(name: str) -> str:
+    """The path without links in its folders. A file keeps its own name, which gives its format and its title."""
+    if name == STANDARD_INPUT or name.startswith(_OWN_DESCRIPTORS):
+        return name
+    if os.path.isdir(name):
+        return os.path.realpath(name)
+    return os.path.join(os.path.realpath(os.path.dirname(name)), os.path.basename(name))
+
+
+def _patterns(argument: str, patterns: str | Iterable[str]) -> list[str]:
+    listed = list(patterns) if isinstance(patterns, Iterable) and not isinstance(patterns, str) else [patterns]
+    if not all(isinstance(pattern, str) and pattern.strip() for pattern in listed):
+        raise ValueError(f'{argument} must be a pattern such as "*.pdf", or a list of them, not {patterns!r:.60}.')
+    return listed
+
+
+def _named_file(name: str, path: str) -> SourceFile:
+    """A pipe is read if it is named. In a folder it is not, since it might never end."""
+    is_stream = path == STANDARD_INPUT or path.startswith(_OWN_DESCRIPTORS)
+    if is_stream or (os.path.exists(path) and not os.path.isfile(path)):
+        return SourceFile(name, path)
+    return _regular_file(name, path)
+
+
+def _regular_file(name: str, path: str) -> SourceFile:
+    try:
+        status = os.stat(path)
+    except OSError as error:
+        return SourceFile(name, path, problem=cannot_open(name, error))
+    if not stat.S_ISREG(status.st_mode):
+        return SourceFile(name, path, problem=f"{name} is not a file that can be opened.")
+    return SourceFile(name, path, status)

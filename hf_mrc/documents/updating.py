@@ -1,0 +1,166 @@
+"""Bringing a saved index up to date with its files, so that a kill at any moment leaves nothing wrong.
+
+An update first removes the store's seal, and last writes a new one: the checksum of the search folder. A search folder
+that does not match the seal is made again from the store.
+"""
+
+from __future__ import annotations
+
+import shutil
+import sqlite3
+import time
+import zlib
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hf_mrc.documents import index_cache
+from hf_mrc.documents.errors import UnusableIndexError
+from hf_mrc.documents.loading import Notes, load_files
+from hf_mrc.documents.postings import Postings
+from hf_mrc.documents.saved_index import CATALOG, DAMAGE, SEARCH, STORE, Catalog, SavedIndex, make_catalog
+from hf_mrc.documents.sources import SourceFile, Sources
+from hf_mrc.documents.store import State, Store, StoredFile
+from hf_mrc.storage import checksum
+
+_MOST_ERASED = 0.05  # of the passages. Removed ones take room, and still count in BM25's average length.
+_SECONDS_BETWEEN_COMMITS = 2  # what an interrupted build loses
+
+
+class Opened(NamedTuple):
+    index: SavedIndex | None
+    """None if no file has any text."""
+    notes: dict[str, Notes]
+    """For the files that have any, by name."""
+    read_count: int
+
+
+def open_index(
+    sources: Sources, files: Sequence[SourceFile], encoding: str | None, progress: bool, *, afresh: bool = False
+) -> Opened:
+    """Open the saved index of these files, after reading those that it lacks. `afresh` discards what it holds."""
+    folder = index_cache.folder_of(sources)
+    update = _Update(folder, {file.signature(): file for file in files}, encoding, progress)
+    if not afresh:
+        with suppress(OSError, ValueError, *DAMAGE):
+            if opened := update.open_if_current():
+                index_cache.mark_as_used(folder)
+                return opened
+    with index_cache.locked(folder):
+        if not afresh:
+            with suppress(*DAMAGE):
+                index_cache.prepare(folder, sources)
+                return update.run()
+        index_cache.prepare(folder, sources, afresh=True)
+        try:
+            return update.run()
+        except sqlite3.Error as error:  # a full disk, say
+            raise OSError(str(error)) from error
+
+
+class _Update:
+    def __init__(self, folder: Path, files: dict[int, SourceFile], encoding: str | None, progress: bool) -> None:
+        self.folder, self.search = folder, folder / SEARCH
+        self.files, self.encoding, self.progress = files, encoding, progress
+        self.version = f"{index_cache.code_version()} {encoding}"
+        self.unopened: dict[int, Notes] = {}
+
+    def open_if_current(self) -> Opened | None:
+        """Open the index without its lock, if no file has changed and no other process writes meanwhile."""
+        with closing(Store(self.folder / STORE)) as store:
+            state, stored = store.state(), store.files()
+        if stored.keys() != self.files.keys() or self._outdated(stored) or not self._is_sealed(state):
+            return None
+        opened = self._open(stored)
+        with closing(Store(self.folder / STORE)) as store:
+            return opened if store.state() == state else None
+
+    def run(self) -> Opened:
+        """Update the index and open it. The caller holds the lock."""
+        (self.folder / STORE).touch(0o600)
+        with closing(Store(self.folder / STORE, writable=True)) as store:
+            state, stored = store.state() or State(self.version, None, 0), store.files()
+            if state.version != self.version:
+                raise UnusableIndexError("It was made by other code, or with another encoding.")
+            catalog = np.load(self.search / CATALOG) if self._is_sealed(state) else None
+            store.set_state(state._replace(seal=None))
+
+            outdated = self._outdated(stored)
+            for file in outdated:
+                store.erase(stored.pop(file.signature))
+            store.commit()
+            self._read_into(store, [signature for signature in self.files if signature not in stored])
+
+            stored = store.files()
+            erased = state.erased + sum(file.stop - file.start for file in outdated)
+            rows = self._rows(stored)
+            if erased > _MOST_ERASED * len(rows):
+                store.compact()
+                catalog, erased = None, 0
+            self._update_search(store, catalog, rows)
+            store.set_state(State(self.version, self._seal(), erased))
+        return self._open(stored)
+
+    def _outdated(self, stored: dict[int, StoredFile]) -> list[StoredFile]:
+        return [file for file in stored.values() if file.signature not in self.files or not file.is_settled]
+
+    def _read_into(self, store: Store, signatures: list[int]) -> None:
+        files, committed = [self.files[signature] for signature in signatures], time.monotonic()
+        self.unopened = {}
+        with closing(load_files(files, self.encoding, self.progress)) as results:
+            for signature, file, loaded in zip(signatures, files, results, strict=True):
+                if loaded.error:
+                    self.unopened[signature] = loaded.notes
+                else:
+                    store.add(signature, file.is_settled(loaded.started_ns), loaded.entries, loaded.notes)
+                if time.monotonic() - committed > _SECONDS_BETWEEN_COMMITS:
+                    store.commit()
+                    committed = time.monotonic()
+        store.commit()
+
+    def _rows(self, stored: dict[int, StoredFile]) -> NDArray[np.int64]:
+        """The rows of all the entries, in the order of the files."""
+        files = [stored[signature] for signature in self.files if signature in stored]
+        return np.fromiter((row for file in files for row in range(file.start, file.stop)), np.int64)
+
+    def _update_search(self, store: Store, old: Catalog | None, rows: NDArray[np.int64]) -> None:
+        """Make the search folder match these rows of the store, starting from its old catalog if that is valid."""
+        if old is None:
+            with suppress(FileNotFoundError):
+                shutil.rmtree(self.search)
+            self.search.mkdir(0o700)
+        if not len(rows):
+            return
+        old_keys = old["key"] if old is not None else np.empty(0, np.int64)
+        new_rows = rows[~np.isin(rows, old["row"])] if old is not None else rows
+        parts = [old[np.isin(old["row"], rows)]] if old is not None else []
+        if len(new_rows):
+            parts.append(make_catalog(new_rows.tolist(), store.entries(new_rows.tolist())))
+        catalog = np.concatenate(parts)
+
+        keys, firsts = np.unique(catalog["key"], return_index=True)
+        added = catalog["row"][np.sort(firsts[~np.isin(keys, old_keys)])].tolist()
+        removed = np.setdiff1d(old_keys, keys).tolist()
+        if added or removed:
+            Postings(self.search).update(((entry.key, entry.terms) for entry in store.entries(added)), removed)
+        np.save(self.search / CATALOG, catalog.take(catalog["key"].argsort(kind="stable")))
+        for path in self.search.iterdir():
+            path.chmod(0o600)
+
+    def _seal(self) -> int:
+        paths = sorted(self.search.glob("[!.]*"))
+        return zlib.crc32(repr([(path.name, checksum(path)) for path in paths]).encode())
+
+    def _is_sealed(self, state: State | None) -> bool:
+        return state is not None and state.version == self.version and state.seal == self._seal()
+
+    def _open(self, stored: dict[int, StoredFile]) -> Opened:
+        named = [(file.name, stored[signature]) for signature, file in self.files.items() if signature in stored]
+        notes = {name: file.notes() for name, file in named if file.packed_notes}
+        notes |= {self.files[signature].name: note for signature, note in self.unopened.items()}
+        read_count = sum(file.stop > file.start for _, file in named)
+        return Opened(SavedIndex(self.folder, named) if read_count else None, notes, read_count)

@@ -2,9 +2,9 @@
 
 python benchmarks/saved_index.py PROSE.jsonl.gz [MORE ...] --checkout ../last-release [--millions 3 30]
 
-Each line of the prose is {"title": ..., "text": ...}. It is written out as Markdown files of 1,500 words. If it runs out,
-it is used again under other headings, so that every passage is new to the index. Memory is that of all the command's
-processes together, and needs psutil.
+Each line of the prose is {"title": ..., "text": ...}. It is written out as Markdown files of 1,500 words. If it runs
+out, it is used again under other headings, so that every passage is new to the index. Memory is that of all the
+command's processes together, and needs psutil.
 """
 
 from __future__ import annotations
@@ -108,7 +108,9 @@ def measure(prose: Sequence[Path], checkout: Path, sizes: Sequence[int], root: P
                 file.write(f"\nThis file was changed at {time.time_ns()}.\n")
         finish(start(HERE, root / f"cache-{millions}-0", folders[millions]))
 
-    commands: dict[str, Callable[[int], None]] = {"A line of text": lambda _: finish(start(HERE, root / "cache", *line))}
+    commands: dict[str, Callable[[int], None]] = {
+        "A line of text": lambda _: finish(start(HERE, root / "cache", *line))
+    }
     for millions in sizes:
         commands[f"{millions} million words, again"] = partial(ask, millions, False)
         commands[f"{millions} million words, one file changed"] = partial(ask, millions, True)

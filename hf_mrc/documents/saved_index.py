@@ -1,8 +1,8 @@
 """Searching an index that is saved in a folder.
 
 The folder holds the store, and a search folder that is made from it: Tantivy's files, and the catalog. The catalog is a
-table in memory, sorted by key, of each entry's summary, its row in the store, and checksums. So whatever comes back from
-the store is known to be what this process opened, even if the file has since been damaged or updated.
+table in memory, sorted by key, of each entry's summary, its row in the store, and checksums. So whatever comes back
+from the store is known to be what this process opened, even if the file has since been damaged or updated.
 """
 
 from __future__ import annotations

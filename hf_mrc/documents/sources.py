@@ -55,7 +55,7 @@ class SourceFile(NamedTuple):
 
 
 class Sources:
-    """Files and folders, with the patterns that choose among a folder's files. They can be listed again from anywhere."""
+    """Files and folders, with the patterns that choose among a folder's files."""
 
     def __init__(
         self, sources: FilePath | Iterable[FilePath], include: str | Iterable[str], exclude: str | Iterable[str]

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 import sqlite3
+import weakref
 import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -54,11 +55,6 @@ class StoredFile(NamedTuple):
         return Notes(*json.loads(zlib.decompress(self.packed_notes))) if self.packed_notes else Notes()
 
 
-class _Connection(sqlite3.Connection):
-    def __del__(self) -> None:
-        self.close()
-
-
 class Store:
     """One thread's connection. To write, hold the index's lock.
 
@@ -67,7 +63,8 @@ class Store:
 
     def __init__(self, path: Path, *, writable: bool = False) -> None:
         address = path.absolute().as_uri() + ("" if writable else "?mode=ro&immutable=1")
-        self._connection = sqlite3.connect(address, uri=True, check_same_thread=False, factory=_Connection)
+        self._connection = sqlite3.connect(address, uri=True, check_same_thread=False)
+        weakref.finalize(self, self._connection.close)
         if writable:
             self._connection.executescript(_SETTINGS + _TABLES)
 

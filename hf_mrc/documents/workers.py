@@ -1,7 +1,7 @@
 """Calling a function on many items in other processes.
 
-They are plain subprocesses, since `multiprocessing` would run a script again that has no `__main__` guard, and refuses to
-start from a daemon such as a data loader's worker.
+They are plain subprocesses, since `multiprocessing` would run a script again that has no `__main__` guard, and refuses
+to start from a daemon such as a data loader's worker.
 """
 
 from __future__ import annotations

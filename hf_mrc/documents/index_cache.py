@@ -18,12 +18,12 @@ from pathlib import Path
 
 from hf_mrc.documents.sources import Sources
 from hf_mrc.documents.vectors import VECTORS_FILE
-from hf_mrc.storage import cache_folder, checksum, remove_entry, write_text
+from hf_mrc.storage import cache_folder, checksum, remove_entry
 
 _SOURCES = "sources.json"  # `hf-mrc cache` knows an index by this file
 _NAME = re.compile(r"[0-9a-f]{20}")
 _UNUSED_SECONDS = 30 * 24 * 3600
-_CODE = ("parsing/*.py", "documents/*.py", "text/*.py", "files.py", "limits.py")
+_CODE = ("parsing/**/*.py", "documents/*.py", "text/*.py", "files.py", "limits.py")
 _IMPORT = re.compile(rb"\n *(?:import|from) (\w+)")
 
 
@@ -49,12 +49,14 @@ def prepare(folder: Path, sources: Sources, *, afresh: bool = False) -> None:
         _take_over_similar(folder, sources)
     folder.mkdir(0o700, exist_ok=True)
     folder.chmod(0o700)
+    mark_as_used(folder, sources)
+
+
+def mark_as_used(folder: Path, sources: Sources) -> None:
+    """Renew the list of sources, whose age is the time since the index was used."""
     (folder / _SOURCES).touch(0o600)
-    write_text(folder / _SOURCES, json.dumps(sources.paths))
-
-
-def mark_as_used(folder: Path) -> None:
-    os.utime(folder / _SOURCES)
+    if (folder / _SOURCES).read_bytes() != (listed := json.dumps(sources.paths).encode()):
+        (folder / _SOURCES).write_bytes(listed)
 
 
 def remove(folder: Path) -> None:

@@ -8,12 +8,14 @@ import time
 import warnings
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from hf_mrc.backends.threads import allowed_threads
 from hf_mrc.documents.entries import Entry, make_entries
+from hf_mrc.documents.index import Index
 from hf_mrc.documents.sources import STANDARD_INPUT, SourceFile, cannot_open
 
 _NAME = "\0"  # stands for the file's name in a note, since each call may spell it differently
@@ -54,6 +56,15 @@ class Loaded(NamedTuple):
     started_ns: int
     error: OSError | None = None
     """Why the file could not be opened. Unlike a fault in its content, that may pass while the file stays the same."""
+
+
+@dataclass
+class IndexedFiles:
+    index: Index | None
+    """None if no file has any text."""
+    notes: dict[str, Notes]
+    """By the files' names."""
+    read_count: int
 
 
 def load_file(path: str, encoding: str | None) -> Loaded:

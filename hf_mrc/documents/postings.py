@@ -104,7 +104,8 @@ class Postings:
         if not self._removed:
             return self._searcher.doc_freq(_TERMS, str(term))
         if term not in self._counted:
-            self._counted[term] = self._searcher.search(self._query(term), 1, count=True).count or 0
+            result = self._searcher.search(self._query(term), 1, count=True)
+            self._counted[term] = result.count  # type: ignore[attr-defined]  # Tantivy's stubs lack it
         return self._counted[term]
 
     def _idf_correction(self, term: int) -> float:

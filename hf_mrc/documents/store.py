@@ -76,6 +76,9 @@ class Store:
         """By their signatures."""
         return {row[0]: StoredFile._make(row) for row in self._connection.execute("SELECT * FROM files")}
 
+    def last_row(self) -> int:
+        return self._connection.execute("SELECT max(row) FROM entries").fetchone()[0] or 0
+
     def select(self, columns: str, rows: Sequence[int]) -> list[Any]:
         """Some columns of some rows of entries, after the row's own number, in the order of `rows`."""
         found: dict[int, Any] = {}
@@ -100,7 +103,7 @@ class Store:
         self.commit()
 
     def add(self, signature: int, is_settled: bool, entries: Sequence[Entry], notes: Notes) -> None:
-        [start] = self._connection.execute("SELECT coalesce(max(row), 0) + 1 FROM entries").fetchone()
+        start = self.last_row() + 1
         rows = ((row, _checksum(entry), *entry) for row, entry in enumerate(entries, start))
         self._connection.executemany("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
         packed = zlib.compress(json.dumps(notes).encode()) if any(notes) else None  # zlib has a checksum of its own

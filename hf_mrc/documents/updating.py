@@ -13,14 +13,13 @@ import zlib
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hf_mrc.documents import index_cache
 from hf_mrc.documents.errors import UnusableIndexError
-from hf_mrc.documents.loading import Notes, load_files
+from hf_mrc.documents.loading import IndexedFiles, Notes, load_files
 from hf_mrc.documents.postings import Postings
 from hf_mrc.documents.saved_index import CATALOG, DAMAGE, SEARCH, STORE, Catalog, SavedIndex, make_catalog
 from hf_mrc.documents.sources import SourceFile, Sources
@@ -31,24 +30,16 @@ _MOST_ERASED = 0.05  # of the passages. Removed ones take room, and still count 
 _SECONDS_BETWEEN_COMMITS = 2  # what an interrupted build loses
 
 
-class Opened(NamedTuple):
-    index: SavedIndex | None
-    """None if no file has any text."""
-    notes: dict[str, Notes]
-    """For the files that have any, by name."""
-    read_count: int
-
-
 def open_index(
     sources: Sources, files: Sequence[SourceFile], encoding: str | None, progress: bool, *, afresh: bool = False
-) -> Opened:
+) -> IndexedFiles:
     """Open the saved index of these files, after reading those that it lacks. `afresh` discards what it holds."""
     folder = index_cache.folder_of(sources)
     update = _Update(folder, {file.signature(): file for file in files}, encoding, progress)
     if not afresh:
         with suppress(OSError, ValueError, *DAMAGE):
             if opened := update.open_if_current():
-                index_cache.mark_as_used(folder)
+                index_cache.mark_as_used(folder, sources)
                 return opened
     with index_cache.locked(folder):
         if not afresh:
@@ -69,7 +60,7 @@ class _Update:
         self.version = f"{index_cache.code_version()} {encoding}"
         self.unopened: dict[int, Notes] = {}
 
-    def open_if_current(self) -> Opened | None:
+    def open_if_current(self) -> IndexedFiles | None:
         """Open the index without its lock, if no file has changed and no other process writes meanwhile."""
         with closing(Store(self.folder / STORE)) as store:
             state, stored = store.state(), store.files()
@@ -79,7 +70,7 @@ class _Update:
         with closing(Store(self.folder / STORE)) as store:
             return opened if store.state() == state else None
 
-    def run(self) -> Opened:
+    def run(self) -> IndexedFiles:
         """Update the index and open it. The caller holds the lock."""
         (self.folder / STORE).touch(0o600)
         with closing(Store(self.folder / STORE, writable=True)) as store:
@@ -87,6 +78,9 @@ class _Update:
             if state.version != self.version:
                 raise UnusableIndexError("It was made by other code, or with another encoding.")
             catalog = np.load(self.search / CATALOG) if self._is_sealed(state) else None
+            count = sum(file.stop - file.start for file in stored.values())
+            if count > store.last_row() or (catalog is not None and count != len(catalog)):
+                raise UnusableIndexError("The list of files is damaged.")
             store.set_state(state._replace(seal=None))
 
             outdated = self._outdated(stored)
@@ -133,7 +127,7 @@ class _Update:
             with suppress(FileNotFoundError):
                 shutil.rmtree(self.search)
             self.search.mkdir(0o700)
-        if not len(rows):
+        if not len(rows) or (old is not None and np.array_equal(np.sort(old["row"]), np.sort(rows))):
             return
         old_keys = old["key"] if old is not None else np.empty(0, np.int64)
         new_rows = rows[~np.isin(rows, old["row"])] if old is not None else rows
@@ -158,9 +152,9 @@ class _Update:
     def _is_sealed(self, state: State | None) -> bool:
         return state is not None and state.version == self.version and state.seal == self._seal()
 
-    def _open(self, stored: dict[int, StoredFile]) -> Opened:
+    def _open(self, stored: dict[int, StoredFile]) -> IndexedFiles:
         named = [(file.name, stored[signature]) for signature, file in self.files.items() if signature in stored]
         notes = {name: file.notes() for name, file in named if file.packed_notes}
         notes |= {self.files[signature].name: note for signature, note in self.unopened.items()}
         read_count = sum(file.stop > file.start for _, file in named)
-        return Opened(SavedIndex(self.folder, named) if read_count else None, notes, read_count)
+        return IndexedFiles(SavedIndex(self.folder, named) if read_count else None, notes, read_count)

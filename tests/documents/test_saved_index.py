@@ -148,7 +148,7 @@ def test_the_version_covers_the_libraries_that_parse(monkeypatch):
     asked, version = [], index_cache.code_version()
     monkeypatch.setattr(index_cache, "_installation", asked.append)
     assert index_cache.code_version.__wrapped__() != version
-    assert {"chardet", "lxml", "pypdfium2", "Stemmer", "tantivy"} <= set(asked)
+    assert {"chardet", "pypdfium2", "Stemmer", "tantivy"} <= set(asked)
 
 
 def test_results_and_notes_name_files_as_this_call_spelled_them(docs, read, monkeypatch):

@@ -67,11 +67,14 @@ class IndexedFiles:
     read_count: int
 
 
-def load_file(path: str, encoding: str | None) -> Loaded:
-    """Read a file or standard input. One that fails halfway gives no entries."""
+def load_file(file: SourceFile, encoding: str | None) -> Loaded:
+    """Read a file or standard input. One that fails halfway gives no entries, nor does a private key that was found."""
+    from hf_mrc.parsing.finding import holds_private_key
     from hf_mrc.parsing.reading import read_file, read_standard_input
 
-    started = time.time_ns()
+    path, started = file.path, time.time_ns()
+    if not file.was_named and holds_private_key(path):
+        return Loaded([], Notes(), started)
     name = "Standard input" if path == STANDARD_INPUT else path
     entries, failure = [], None
     with _parsing, warnings.catch_warnings(record=True) as caught:
@@ -79,9 +82,9 @@ def load_file(path: str, encoding: str | None) -> Loaded:
         try:
             content = read_standard_input(encoding) if path == STANDARD_INPUT else read_file(Path(path), encoding)
             entries = list(make_entries(content, path))
-            skipped = content.unread or ("" if entries else "is empty.")
+            skipped = content.unread or ("" if entries else f"{name} is empty.")
             if skipped and name not in skipped:
-                skipped = f"{name}: {skipped}" if content.unread else f"{name} {skipped}"
+                skipped = f"{name}: {skipped}"
         except ValueError as error:
             skipped = str(error)
         except OSError as error:
@@ -92,15 +95,14 @@ def load_file(path: str, encoding: str | None) -> Loaded:
 
 def load_files(files: Sequence[SourceFile], encoding: str | None, progress: bool) -> Generator[Loaded, None, None]:
     """Read files in order, on all the allowed cores if there is enough to read."""
-    load, paths = partial(load_file, encoding=encoding), [file.path for file in files]
-    work = [file.work() for file in files]
+    load, work = partial(load_file, encoding=encoding), [file.work() for file in files]
     workers = min(allowed_threads() or os.cpu_count() or 1, _MOST_WORKERS, len(files), sum(work) // _WORK_FOR_A_WORKER)
     if workers < 2 or any(file.is_stream for file in files):
-        results = (load(path) for path in paths)
+        results = (load(file) for file in files)
     else:
         from hf_mrc.documents.workers import map_in_processes
 
-        results = map_in_processes(load, paths, work, workers)
+        results = map_in_processes(load, files, work, workers)
     with closing(results):
         yield from _with_progress(results, len(files)) if progress else results
 

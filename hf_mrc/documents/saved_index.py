@@ -10,7 +10,7 @@ from __future__ import annotations
 import sqlite3
 import threading
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -30,14 +30,16 @@ DAMAGE = (UnusableIndexError, sqlite3.Error, zlib.error, LookupError, TypeError,
 """What reading a damaged store can raise. SQLite checks neither the content of a value nor its type."""
 
 
-def make_catalog(rows: Sequence[int], entries: Iterable[Entry]) -> Catalog:
-    """A record for each entry, unsorted. There must be at least one."""
+def make_catalog(store: Store, rows: NDArray[np.int64]) -> Catalog:
+    """The catalog of one or more rows of the store."""
+    numbers = rows.tolist()
     records = [
         (entry.key, row, zlib.crc32(entry.terms + entry.units), zlib.crc32(entry.passage), entry.summary)
-        for row, entry in zip(rows, entries, strict=True)
+        for row, entry in zip(numbers, store.entries(numbers), strict=True)
     ]
     summary = f"V{len(records[0][-1])}"
-    return np.array(records, [("key", "i8"), ("row", "i8"), ("terms", "u4"), ("passage", "u4"), ("summary", summary)])
+    columns = [("key", "i8"), ("row", "i8"), ("terms", "u4"), ("passage", "u4"), ("summary", summary)]
+    return np.array(sorted(records), columns)
 
 
 class SavedIndex:

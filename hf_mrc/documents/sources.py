@@ -28,6 +28,8 @@ class SourceFile(NamedTuple):
     status: os.stat_result | None = None
     """None for standard input, a pipe, or a file with a `problem`."""
     problem: str = ""
+    was_named: bool = False
+    """Whether it was given itself, rather than found in a folder."""
 
     @property
     def is_stream(self) -> bool:
@@ -38,8 +40,8 @@ class SourceFile(NamedTuple):
         """A hash of the path, size, times and inode. Unlike the time of modification, `st_ctime` cannot be set back."""
         assert self.status
         status = self.status
-        text = f"{self.path}\0{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
-        digest = hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest()
+        numbers = status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino, self.was_named
+        digest = hashlib.blake2b(b"%d %d %d %d %d " % numbers + os.fsencode(self.path), digest_size=8).digest()
         return int.from_bytes(digest, "big", signed=True)
 
     def is_settled(self, now_ns: int) -> bool:
@@ -75,7 +77,10 @@ class Sources:
         for name, path in zip(self.names, self.paths, strict=True):
             for file in self._in_folder(name, path) if os.path.isdir(path) else [_named_file(name, path)]:
                 status = file.status  # some file systems number no files
-                files.setdefault((status.st_dev, status.st_ino) if status and status.st_ino else file.path, file)
+                identity = (status.st_dev, status.st_ino) if status and status.st_ino else file.path
+                first = files.setdefault(identity, file)
+                if file.was_named and not first.was_named:
+                    files[identity] = first._replace(was_named=True)
         return list(files.values())
 
     def _in_folder(self, folder_name: str, folder: str) -> Iterator[SourceFile]:
@@ -84,7 +89,7 @@ class Sources:
         saved_indexes = os.path.join(os.path.realpath(cache_folder()), "indexes", "")
         prefix = str(Path(folder_name, "_"))[:-1]  # "docs/" for "./docs", and nothing for "."
         start = len(os.path.join(folder, ""))
-        for path in map(os.fspath, find_files(Path(folder), self.include, self.exclude)):
+        for path in find_files(folder, self.include, self.exclude):
             if not path.startswith(saved_indexes):
                 yield _regular_file(prefix + path[start:] if path != folder else folder_name, path)
 
@@ -124,8 +129,8 @@ def _named_file(name: str, path: str) -> SourceFile:
     """A pipe is read if it is named. In a folder it is not, since it might never end."""
     is_stream = path == STANDARD_INPUT or path.startswith(_OWN_DESCRIPTORS)
     if is_stream or (os.path.exists(path) and not os.path.isfile(path)):
-        return SourceFile(name, path)
-    return _regular_file(name, path)
+        return SourceFile(name, path, was_named=True)
+    return _regular_file(name, path)._replace(was_named=True)
 
 
 def _regular_file(name: str, path: str) -> SourceFile:

@@ -77,8 +77,8 @@ class _Update:
             state, stored = store.state() or State(self.version, None, 0), store.files()
             if state.version != self.version:
                 raise UnusableIndexError("It was made by other code, or with another encoding.")
-            catalog = np.load(self.search / CATALOG) if self._is_sealed(state) else None
             count = sum(file.stop - file.start for file in stored.values())
+            catalog = np.load(self.search / CATALOG) if count and self._is_sealed(state) else None
             if count > store.last_row() or (catalog is not None and count != len(catalog)):
                 raise UnusableIndexError("The list of files is damaged.")
             store.set_state(state._replace(seal=None))
@@ -95,7 +95,10 @@ class _Update:
             if erased > _MOST_ERASED * len(rows):
                 store.compact()
                 catalog, erased = None, 0
-            self._update_search(store, catalog, rows)
+            if catalog is None:
+                self._make_search(store, rows)
+            else:
+                self._update_search(store, catalog, rows)
             store.set_state(State(self.version, self._seal(), erased))
         return self._open(stored)
 
@@ -121,27 +124,32 @@ class _Update:
         files = [stored[signature] for signature in self.files if signature in stored]
         return np.fromiter((row for file in files for row in range(file.start, file.stop)), np.int64)
 
-    def _update_search(self, store: Store, old: Catalog | None, rows: NDArray[np.int64]) -> None:
-        """Make the search folder match these rows of the store, starting from its old catalog if that is valid."""
-        if old is None:
-            with suppress(FileNotFoundError):
-                shutil.rmtree(self.search)
-            self.search.mkdir(0o700)
-        if not len(rows) or (old is not None and np.array_equal(np.sort(old["row"]), np.sort(rows))):
-            return
-        old_keys = old["key"] if old is not None else np.empty(0, np.int64)
-        new_rows = rows[~np.isin(rows, old["row"])] if old is not None else rows
-        parts = [old[np.isin(old["row"], rows)]] if old is not None else []
-        if len(new_rows):
-            parts.append(make_catalog(new_rows.tolist(), store.entries(new_rows.tolist())))
-        catalog = np.concatenate(parts)
+    def _make_search(self, store: Store, rows: NDArray[np.int64]) -> None:
+        """Make the search folder afresh, from these rows of the store."""
+        with suppress(FileNotFoundError):
+            shutil.rmtree(self.search)
+        self.search.mkdir(0o700)
+        if len(rows):
+            catalog = make_catalog(store, rows)
+            self._write_search(store, catalog, added=catalog, removed=[])
 
-        keys, firsts = np.unique(catalog["key"], return_index=True)
-        added = catalog["row"][np.sort(firsts[~np.isin(keys, old_keys)])].tolist()
-        removed = np.setdiff1d(old_keys, keys).tolist()
-        if added or removed:
-            Postings(self.search).update(((entry.key, entry.terms) for entry in store.entries(added)), removed)
-        np.save(self.search / CATALOG, catalog.take(catalog["key"].argsort(kind="stable")))
+    def _update_search(self, store: Store, old: Catalog, rows: NDArray[np.int64]) -> None:
+        """Make the search folder, whose catalog is `old`, match these rows of the store."""
+        new_rows, is_kept = rows[~np.isin(rows, old["row"])], np.isin(old["row"], rows)
+        if not len(new_rows) and is_kept.all():
+            return
+        new = make_catalog(store, new_rows) if len(new_rows) else old[:0]
+        kept = old.compress(is_kept)
+        catalog = np.insert(kept, kept["key"].searchsorted(new["key"], "right"), new)
+        gone = old["key"][~is_kept]
+        removed = gone[~_is_in(catalog, gone)].tolist()  # unless another file holds the same passage
+        self._write_search(store, catalog, added=new[~_is_in(old, new["key"])], removed=removed)
+
+    def _write_search(self, store: Store, catalog: Catalog, added: Catalog, removed: list[int]) -> None:
+        if len(added) or removed:
+            rows = np.sort(added["row"][np.unique(added["key"], return_index=True)[1]]).tolist()
+            Postings(self.search).update(((entry.key, entry.terms) for entry in store.entries(rows)), removed)
+        np.save(self.search / CATALOG, catalog)
         for path in self.search.iterdir():
             path.chmod(0o600)
 
@@ -158,3 +166,7 @@ class _Update:
         notes |= {self.files[signature].name: note for signature, note in self.unopened.items()}
         read_count = sum(file.stop > file.start for _, file in named)
         return IndexedFiles(SavedIndex(self.folder, named) if read_count else None, notes, read_count)
+
+
+def _is_in(catalog: Catalog, keys: NDArray[np.int64]) -> NDArray[np.bool_]:
+    return catalog["key"].searchsorted(keys, "right") > catalog["key"].searchsorted(keys)

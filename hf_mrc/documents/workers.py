@@ -17,6 +17,7 @@ from contextlib import ExitStack, suppress
 from queue import SimpleQueue
 from typing import TypeVar
 
+Item = TypeVar("Item")
 T = TypeVar("T")
 
 # The first statement keeps the worker from importing anything from the working directory.
@@ -26,7 +27,7 @@ _MOST_BYTES_AT_ONCE = 40_000_000
 
 
 def map_in_processes(
-    function: Callable[[str], T], items: Sequence[str], sizes: Sequence[int], count: int
+    function: Callable[[Item], T], items: Sequence[Item], sizes: Sequence[int], count: int
 ) -> Generator[T, None, None]:
     """`map(function, items)`, on `count` workers. They run only so far ahead, by `sizes`, so memory stays bounded.
 
@@ -34,14 +35,14 @@ def map_in_processes(
     """
     idle: SimpleQueue[_Worker] = SimpleQueue()
 
-    def call(item: str) -> T:
+    def call(item: Item) -> T:
         worker = idle.get()
         try:
             return worker.call(function, item)
         finally:
             idle.put(worker)
 
-    pending: deque[tuple[str, int, Future[T]]] = deque()
+    pending: deque[tuple[Item, int, Future[T]]] = deque()
     with ExitStack() as stack:
         threads = stack.enter_context(ThreadPoolExecutor(count))
         for _ in range(count):
@@ -74,7 +75,7 @@ class _Worker:
                     env=os.environ | _ONE_THREAD,
                 )
 
-    def call(self, function: Callable[[str], T], item: str) -> T:
+    def call(self, function: Callable[[Item], T], item: Item) -> T:
         process = self._process
         if not (process and process.stdin and process.stdout):
             raise ChildProcessError("The worker did not start.")

@@ -96,7 +96,7 @@ def test_secrets_in_a_project_are_neither_quoted_nor_saved_unless_named(folder, 
         assert "hunter2" not in printed.out + printed.err
     assert not any(b"hunter2" in path.read_bytes() for path in folder.parent.glob("cache/indexes/*/store*"))
     assert sources(Documents(".")) == ["README.md"]
-    assert sources(Documents([".", "prod.env", "deploy"])) == ["README.md", "prod.env", "deploy"]
+    assert sources(Documents([".", "prod.env", "deploy"])) == ["README.md", "deploy", "prod.env"]
 
 
 def test_links_and_identical_passages_count_once(folder):

@@ -55,7 +55,7 @@ def read(monkeypatch):
     """The names of the files that have been read."""
     names, load_file = [], loading.load_file
     monkeypatch.setattr(
-        loading, "load_file", lambda path, encoding: names.append(Path(path).name) or load_file(path, encoding)
+        loading, "load_file", lambda file, encoding: names.append(Path(file.path).name) or load_file(file, encoding)
     )
     return names
 

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import gzip
+import codecs
 import importlib.util
-import io
 import unicodedata
 import zipfile
-import zlib
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
@@ -18,6 +16,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hf_mrc.files import as_text, open_bytes, starts_with
 from hf_mrc.text.tags import load_spacy
 
 
@@ -100,21 +99,23 @@ def _ends_in_decimal(fields: list[str]) -> bool:
 
 @contextmanager
 def _open_text(path: Path, member: str | None) -> Iterator[IO[str]]:
+    """Open a file of vectors, or one member of a zip. There is no limit on size, since lines are read one by one."""
     with ExitStack() as stack:
-        raw: Any = stack.enter_context(path.open("rb"))
+        raw = stack.enter_context(open_bytes(path, limit=None))
         try:
-            if raw.peek(4).startswith(b"PK\x03\x04"):
+            if starts_with(raw, b"PK\x03\x04"):
                 archive = stack.enter_context(zipfile.ZipFile(raw))
                 names = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
                 if member not in names and (member or len(names) != 1):
                     raise ValueError(f"{path} holds {', '.join(names)}. Name one of them, as {path}:NAME.")
                 raw = stack.enter_context(archive.open(member or names[0]))
-            elif raw.peek(2).startswith(b"\x1f\x8b"):
-                raw = stack.enter_context(gzip.open(raw))
-            encoding = "utf-16" if raw.peek(2)[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-            # word2vec cuts long words in the middle of a character, so a bad byte is no reason to stop.
-            yield io.TextIOWrapper(raw, encoding=encoding, errors="replace", newline="\n")
-        except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError) as error:
+            # word2vec cuts long words in the middle of a character. Such bytes would mislead a guess at the encoding,
+            # and are no reason to stop.
+            is_utf16 = starts_with(raw, codecs.BOM_UTF16_LE) or starts_with(raw, codecs.BOM_UTF16_BE)
+            text: Any = stack.enter_context(as_text(raw, str(path), "utf-16" if is_utf16 else "utf-8"))
+            text.reconfigure(errors="replace", newline="\n")
+            yield text
+        except zipfile.BadZipFile as error:
             raise ValueError(f"{path} is damaged or incomplete ({error}). Download it again.") from None
 
 

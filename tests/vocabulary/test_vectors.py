@@ -1,6 +1,7 @@
 import gzip
 import zipfile
 from collections import Counter
+from functools import partial
 
 import numpy as np
 import pytest
@@ -44,6 +45,21 @@ def test_text_formats(write, tmp_path):
     vectors = read_vectors(str(tmp_path / "vectors"))
     assert list(vectors.index) == ["the", ". . .", "at name@domain.com", "café"]
     np.testing.assert_allclose(vectors.table[[0, 3]], [[0.5, -1, 2], [0.3, 0, 4]])
+
+
+def test_a_word_cut_inside_a_character_spoils_no_other(tmp_path):
+    (tmp_path / "vectors").write_bytes(b"caf\xc3 1 1 1\n" + GLOVE.encode())
+    assert "café" in read_vectors(str(tmp_path / "vectors")).index
+
+
+@pytest.mark.parametrize(
+    "pack", [lambda path: path.write_bytes(gzip.compress(GLOVE.encode())), partial(zipped, a=GLOVE)]
+)
+def test_half_a_download_is_named_as_such(pack, tmp_path):
+    pack(path := tmp_path / "vectors")
+    path.write_bytes(path.read_bytes()[:-30])
+    with pytest.raises(ValueError, match="damaged or incomplete"):
+        read_vectors(str(path))
 
 
 def test_a_zip_of_several_files_needs_a_name(tmp_path):

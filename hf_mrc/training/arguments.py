@@ -127,6 +127,10 @@ class RecipeArguments(TrainingArguments):
                 f"{self.output_dir}. Launch them with `accelerate launch --multi_gpu` or with torchrun."
             )
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Keep the Hub token out of `training_args.bin`, which is saved with the model and uploaded with it."""
+        return vars(self) | {"hub_token": None}
+
     @property
     def is_augmented(self) -> bool:
         """Whether training windows are drawn afresh each epoch rather than read as they were cut."""

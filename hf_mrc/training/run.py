@@ -119,7 +119,8 @@ def _fit_answer_length(
     config: PretrainedConfig, lengths: list[int], model_args: ModelArguments, data_args: DataArguments
 ) -> None:
     """Let a reader give answers as long as those that it is taught, unless the user set the limit."""
-    if not getattr(config, "reads_words", False) or "max_answer_len" in json.loads(model_args.reader_config or "{}"):
+    changes = {} if model_args.architecture else json.loads(model_args.reader_config or "{}")
+    if not getattr(config, "reads_words", False) or "max_answer_len" in changes:
         return
     if data_args.max_answer_length:
         config.max_answer_len = data_args.max_answer_length

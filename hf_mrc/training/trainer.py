@@ -165,7 +165,9 @@ class QuestionAnsweringTrainer(compat.TrainerHooks, Trainer):
         prefix = kwargs.get("metric_key_prefix", "eval")
         output.metrics.update({f"{prefix}_{name}": value for name, value in predictions.metrics.items()})
         if self.args.should_save:
-            predictions.save(Path(self.args.output_dir or "."), prefix)
+            folder = Path(self.args.output_dir or ".")
+            # Predictions quote the user's text, and the Trainer uploads all that does not start with an underscore.
+            predictions.save(folder / "_predictions" if self.args.push_to_hub else folder, prefix)
         if self._clock_start is not None:
             self._clock_start += time.process_time() - started
         return output

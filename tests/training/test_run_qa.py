@@ -335,7 +335,7 @@ def test_two_processes_train_a_qanet_that_skips_layers_with_gradient_checkpointi
     assert read_json(job["output_dir"] / "trainer_state.json")["global_step"] == 4
 
 
-def test_pushing_uploads_a_folder_that_loads_for_someone_else(job, tmp_path, monkeypatch):
+def test_pushing_uploads_a_folder_that_loads_for_someone_else_and_nothing_private(job, tmp_path, monkeypatch):
     remote = tmp_path / "remote"
     remote.mkdir()
 
@@ -359,10 +359,15 @@ def test_pushing_uploads_a_folder_that_loads_for_someone_else(job, tmp_path, mon
     monkeypatch.setattr(huggingface_hub.HfApi, "create_repo", create)
     monkeypatch.setattr(huggingface_hub.HfApi, "_validate_yaml", lambda *args, **kwargs: None)
     monkeypatch.setattr("transformers.trainer.create_repo", create, raising=False)
+    job |= {"holdout": 0.2}
     run_qa(
         **job, max_steps=2, push_to_hub=True, hub_model_id="someone/reader", hub_strategy="end", hub_token="stand-in"
     )
 
     assert {"README.md", "hf_mrc_classes.py"} <= {path.name for path in remote.iterdir()}
+    assert not [
+        path.name for path in remote.rglob("*") if "predictions" in path.name or b"stand-in" in path.read_bytes()
+    ]
+    assert read_json(job["output_dir"] / "_predictions" / "eval_predictions.json")
     theirs, ours = (QuestionAnsweringPipeline(*load_checkpoint(folder)) for folder in (remote, job["output_dir"]))
     assert theirs(Q, C) == ours(Q, C)

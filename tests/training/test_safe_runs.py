@@ -151,6 +151,10 @@ def test_fine_tuning_says_whether_it_helped_and_fits_the_answer_length(job, tmp_
     assert read_json(out / "config.json")["max_answer_len"] == 42
     assert "contexts held out" in (out / "README.md").read_text()
 
+    recipe = tmp_path / "recipe.json"  # its limit is for a new reader, so it does not hold this one back
+    recipe.write_text('{"architecture": "qanet", "reader_config": {"max_answer_len": 5}}')
+    run_qa(recipe, **job, overwrite_output_dir=True)
+    assert read_json(out / "config.json")["max_answer_len"] == 42
     run_qa(**job, overwrite_output_dir=True, reader_config='{"max_answer_len": 5}')
     assert read_json(out / "config.json")["max_answer_len"] == 5
     run_qa(**job | {"output_dir": tmp_path / "unscored"}, do_eval=False)

@@ -24,7 +24,7 @@ def read_excerpts(paths: Sequence[str], encoding: str | None = None) -> list[Exc
     corpora = [path for path in paths if path.lower().endswith((".jsonl", ".jsonl.gz"))]
     texts = [each for path in corpora for each in _corpus(Path(path), encoding)]
     if others := [path for path in paths if path not in corpora]:
-        documents = Documents(others, encoding=encoding, progress=True)
+        documents = Documents(others, encoding=encoding, progress=True, cache=False)
         texts += [Excerpt(Path(each.source).name, each.text) for each in documents.passages()]
     found = {text[begin:finish].strip(): title for title, text in texts for begin, finish in excerpts(text)}
     if not found:

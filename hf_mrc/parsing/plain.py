@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from itertools import chain, islice, pairwise
 
 from hf_mrc.parsing.blocks import Block, Content, Kind
-from hf_mrc.parsing.plain_lines import Line, is_full, is_wrapped, joined, runs_of_lines, wrapping_width
+from hf_mrc.parsing.plain_lines import Line, is_full, is_wrapped, runs_of_lines, wrapping_width
 from hf_mrc.parsing.plain_tables import RULE, table_at
 from hf_mrc.parsing.source_map import MappedText, Segment
 from hf_mrc.parsing.typography import (
     BULLET,
+    CONTENTS_TITLE,
     ITEM_NUMBER,
     OPTION,
     SECTION_NUMBER,
@@ -69,7 +70,7 @@ class _Parser:
         self._open: list[int] = []  # the indents of the terms and items that the next block may stand within
         self._last_term = (-1, -1)  # its indent, and that of its definition
         self._prose_indent = 0
-        self._follows_colon = False
+        self._follows_colon = self._has_contents = False
         self._run: list[Line] = []
         self._following: list[Line] = []
         self._index = self._width = 0
@@ -80,7 +81,9 @@ class _Parser:
         while self._index < len(self._run):
             line = self._run[self._index]
             is_running_head = self._is_man_page and not line.indent and _MAN_RUNNING_HEAD.search(line.text[-100:])
-            if is_running_head or RULE.fullmatch(line.text) or is_contents_line(line.text):
+            # A price list has rows of dots too, so a title must say that they lead to pages.
+            self._has_contents = self._has_contents or bool(CONTENTS_TITLE.fullmatch(line.text))
+            if is_running_head or RULE.fullmatch(line.text) or (self._has_contents and is_contents_line(line.text)):
                 self._index += 1
             else:
                 yield from self._table() or self._heading() or self._item() or self._term() or self._paragraph()
@@ -106,7 +109,7 @@ class _Parser:
         self._index += 1
         self._open.clear()
         self._follows_colon, self._prose_indent = False, self._width
-        return [Block(joined([line], self._joiner), Kind.HEADING, level)]
+        return [Block(self._joined([line]), Kind.HEADING, level)]
 
     def _unmarked_level(self, line: Line, below: Line | None) -> int:
         """The level of a short line that is no sentence and stands above a longer text, or 0."""
@@ -142,7 +145,7 @@ class _Parser:
         depth = self._depth(line.indent)
         self._open.append(line.indent)
         lines = self._wrapped_lines(line.after(marker.end()))
-        return [Block(joined(lines if bullet else [line, *lines[1:]], self._joiner), Kind.ITEM, depth=depth)]
+        return [Block(self._joined(lines if bullet else [line, *lines[1:]]), Kind.ITEM, depth=depth)]
 
     def _term(self) -> list[Block]:
         """A term above its indented definition, or hanging beside it."""
@@ -158,9 +161,9 @@ class _Parser:
         self._open.append(line.indent)
         definition = (self._run[self._index : self._index + 1] or self._following)[0]
         self._last_term, self._prose_indent = (line.indent, definition.indent), definition.indent
-        segments = joined(terms[:1], self._joiner)
+        segments = self._joined(terms[:1])
         for above, term in pairwise(terms):
-            segments += [Segment.inserted(" " if above.text.endswith(",") else ", "), *joined([term], self._joiner)]
+            segments += [Segment.inserted(" " if above.text.endswith(",") else ", "), *self._joined([term])]
         return [Block(segments, Kind.TERM, depth=depth), *(self._paragraph() if hang else [])]
 
     def _hang(self, line: Line, below: Line | None) -> int:
@@ -210,7 +213,7 @@ class _Parser:
             self._index += 1
             return [Block([line.segment()], Kind.CODE, depth=self._depth(line.indent))]
         lines = self._wrapped_lines(line)
-        return [Block(joined(lines, self._joiner), depth=self._depth(min(line.indent, lines[-1].indent)))]
+        return [Block(self._joined(lines), depth=self._depth(min(line.indent, lines[-1].indent)))]
 
     def _wrapped_lines(self, first: Line) -> list[Line]:
         """The lines of the paragraph that starts here."""
@@ -231,6 +234,9 @@ class _Parser:
         self._index += 1
         self._prose_indent, self._follows_colon = lines[-1].indent, lines[-1].text.endswith(":")
         return lines
+
+    def _joined(self, lines: list[Line]) -> list[Segment]:
+        return self._joiner.joined([line.segment() for line in lines])
 
     def _line_below(self) -> Line | None:
         return self._run[self._index + 1] if self._index + 1 < len(self._run) else None

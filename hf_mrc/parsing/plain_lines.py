@@ -6,12 +6,10 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from hf_mrc.parsing.inline import visible_parts
 from hf_mrc.parsing.source_map import Segment
-from hf_mrc.parsing.typography import BULLET, ITEM_NUMBER, NAME_AND_VALUE, LineJoiner, ends_sentence, is_unspaced
+from hf_mrc.parsing.typography import BULLET, ITEM_NUMBER, NAME_AND_VALUE, ends_sentence, is_unspaced
 
 _LINE = re.compile(r"([^\S\r\n\f\u2028\u2029]*)([^\r\n\f\u2028\u2029]*)(?:\r\n|.|$)", re.DOTALL)
-_SINGLY_SPACED = re.compile(r"\S+(?: \S+)*\s?")
 _LONGEST_RUN = 2000  # lines, which bounds the memory for a text with no empty line
 _NARROWEST, _FULL_LINE = 40, 60  # characters
 
@@ -73,14 +71,3 @@ def is_wrapped(above: Line, below: Line, width: int) -> bool:
         return len(above.text) >= max(10, len(below.text) - 2) and not ends_sentence(above.text)
     is_mid_sentence = below.text[0].islower() and above.text.count(" ") >= 3 and not ends_sentence(above.text)
     return is_full(above, below, width) or (is_mid_sentence and above.indent == below.indent)
-
-
-def joined(lines: Sequence[Line], joiner: LineJoiner) -> list[Segment]:
-    """Wrapped lines as one, with single spaces."""
-    segments: list[Segment] = []
-    for index, line in enumerate(lines):
-        dropped, between = joiner.join(line.text, lines[index + 1].text) if index + 1 < len(lines) else (0, "")
-        for words in _SINGLY_SPACED.finditer(line.text[: len(line.text) - dropped] + between):
-            start, end = line.start + words.start(), line.start + words.end()
-            segments += visible_parts(Segment(words[0].replace("\t", " "), start, end))
-    return segments

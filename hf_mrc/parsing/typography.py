@@ -4,19 +4,28 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from functools import cached_property
 
+from hf_mrc.parsing.inline import visible_parts
+from hf_mrc.parsing.source_map import Segment
 from hf_mrc.text.scripts import UNSPACED, character_class
 
 BULLET = re.compile(r"[-*+–—]\s+|[•◦▪▫■□●○‣⁃·∙➢►✓\uf0a7\uf0b7\uf0d8\uf0fc]\s*")
 ITEM_NUMBER = re.compile(r"(?:\(?(?:\d{1,3}|[a-z]|[ivx]{2,4})[.)]|\([A-Z]\)|\d{1,3}(?:\.\d{1,3})+\.?|\[\d{1,3}\])\s+")
 SECTION_NUMBER = re.compile(r"(\d{1,3}(?:\.\d{1,3})*|[A-Z](?:\.\d{1,3})+)\.?\s+(?=\D)")
 NAME_AND_VALUE = re.compile(r"[^\W\d_][\w()/'’.-]{0,24}(?: [\w()/'’.-]{1,20}){0,3}(?::\s+\S|：)")
+CONTENTS_TITLE = re.compile(
+    r"(?:[\dA-Z]{1,3}\.? |(?:table|list) of |\w+ (?:and \w+ )?(?=index))?"
+    r"(?:contents|index|(?<=of )(?:tables|figures)|inhalt(?:sverzeichnis)?|sommaire|[ií]ndice|目 ?[录錄次]|索 ?引)",
+    re.IGNORECASE,
+)
 OPTION = re.compile(r"--?[^\s-]")
 
 _SENTENCE_END = re.compile(r"[.!?:。！？：][\"'”’)\]」]*$")
 _LEADER = re.compile(r"(?:[.·…] ?){4}\s{0,4}(?:\d{1,4}|[ivxlc]{1,6})(?:, ?\d{1,4}){0,20}$")
 _UNSPACED = re.compile(f"[{character_class(UNSPACED)}\u3000-\u303f\uff00-\uff65]")
+_SINGLY_SPACED = re.compile(r"\S+(?: \S+)*\s?")
 _WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
 _BROKEN_WORD = re.compile(r"(?<![^\W\d_])([^\W\d_]+)-[ \t]*\r?\n\s*([^\W\d_]+)")
 _ADDRESS = re.compile(r"[@/\\_=]|\w\.\w|^\W*--?\w")
@@ -49,9 +58,23 @@ class LineJoiner:
     def __init__(self, text: str) -> None:
         self._text = text
 
-    def join(self, above: str, below: str) -> tuple[int, str]:
+    def joined(self, lines: Sequence[Segment]) -> list[Segment]:
+        """Wrapped lines as one, with single spaces."""
+        segments: list[Segment] = []
+        for index, (text, start, _) in enumerate(lines):
+            if index + 1 < len(lines):
+                dropped, between = self._joint(text, lines[index + 1].text)
+                text = text[: len(text) - dropped] + between
+            if "  " not in text and "\t" not in text:
+                segments += visible_parts(Segment(text, start, start + len(text)))
+                continue
+            for words in _SINGLY_SPACED.finditer(text):
+                segments += visible_parts(Segment(words[0].replace("\t", " "), start + words.start(), start + words.end()))
+        return segments
+
+    def _joint(self, above: str, below: str) -> tuple[int, str]:
         """How many characters to drop from the end of the upper line, and what to put between the two."""
-        last, first = above[-200:].split()[-1], below[:200].split()[0]
+        last, first = above[-200:].rsplit(None, 1)[-1], below[:200].split(None, 1)[0]
         if last.endswith("\xad") or (last.endswith("\u2010") and self._adds_unicode_hyphens):
             return 1, ""
         if last[-1] in "-\u2010" and last.strip("-"):

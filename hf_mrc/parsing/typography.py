@@ -69,7 +69,9 @@ class LineJoiner:
                 segments += visible_parts(Segment(text, start, start + len(text)))
                 continue
             for words in _SINGLY_SPACED.finditer(text):
-                segments += visible_parts(Segment(words[0].replace("\t", " "), start + words.start(), start + words.end()))
+                segments += visible_parts(
+                    Segment(words[0].replace("\t", " "), start + words.start(), start + words.end())
+                )
         return segments
 
     def _joint(self, above: str, below: str) -> tuple[int, str]:

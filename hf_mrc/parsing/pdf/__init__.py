@@ -65,7 +65,10 @@ def _read_document(document: pypdfium2.PdfDocument, name: str) -> tuple[list[Pag
             pages.append(_read_page(source))
         lengths = [len(part.text) for part in pages[-1].parts()]
         length, count = length + sum(lengths), count + len(lengths)
-        limits.check_elements(count)
+        if count > limits.DOCUMENT_ELEMENTS:
+            raise ValueError(
+                f"{name} has more than the limit of {limits.DOCUMENT_ELEMENTS:,} lines and cells. Split it."
+            )
         limits.check_size(f"The text of {name}", length, limits.DOCUMENT_TEXT_BYTES)
     try:
         title = document.get_metadata_value("Title")

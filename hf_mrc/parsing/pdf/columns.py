@@ -51,7 +51,9 @@ def _bands(lines: list[Line]) -> list[_Band]:
             is_clear = all(other.right < line.left for above in row for other in above.lines)
             if len(row) <= _TALLEST_CELL and is_clear and line.baseline > row[0].top - 3 * line.size:
                 parts = [part for above in row for cell in above.cells for part in cell]
-                bands[first:] = [_Band([*(x for above in row for x in above.lines), line], _stacked(parts) + band.cells)]
+                bands[first:] = [
+                    _Band([*(x for above in row for x in above.lines), line], _stacked(parts) + band.cells)
+                ]
                 continue
         elif last and len(last.lines) > 1 and _continues_last_cell(last, line):
             parts = last.cells.pop() + line.parts
@@ -65,7 +67,9 @@ def _is_beside(band: _Band, below: _Band, line: Line) -> bool:
     """Whether an earlier band is in the same row as the line, which may be centred beside a taller cell."""
     is_tight = 0 < below.top - band.bottom < 1.45 * band.size and len(band.cells) == 1 == len(below.cells)
     is_centred = line.baseline > below.top - line.size / 4 and is_tight and len(band.lines) == 1
-    return line.baseline - line.size / 2 < band.bottom < below.bottom or (is_centred and band.lines[0].right < line.left)
+    return line.baseline - line.size / 2 < band.bottom < below.bottom or (
+        is_centred and band.lines[0].right < line.left
+    )
 
 
 def _continues_last_cell(band: _Band, line: Line) -> bool:

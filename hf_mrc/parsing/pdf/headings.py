@@ -46,14 +46,14 @@ def mark_outline(pages: list[Page], outline: list[OutlineEntry]) -> None:
     for entry in outline:
         if entry.page != page_number:
             page_number, lines = entry.page, pages[entry.page].lines()
-            keys = [_key(line.text[:20]) for line in lines]
-        title = _key(entry.title)
+            keys = [title_key(line.text[:20]) for line in lines]
+        title = title_key(entry.title)
         matches = [
             lines[first : first + count]
             for first, key in enumerate(keys)
             if key and title.startswith(key[:-1]) and not lines[first].outline_level and not lines[first].is_aside
             for count in range(1, _MOST_LINES + 1)
-            if _key(" ".join(line.text for line in lines[first : first + count])) == title
+            if title_key(" ".join(line.text for line in lines[first : first + count])) == title
         ]
         if matches:
             best = max(matches, key=lambda match: (round(match[0].size), match[0].is_bold))
@@ -61,7 +61,7 @@ def mark_outline(pages: list[Page], outline: list[OutlineEntry]) -> None:
                 line.outline_level, line.continues_heading = entry.level, line is not best[0]
 
 
-def _key(title: str) -> str:
+def title_key(title: str) -> str:
     """A title's letters and digits, less its number, which only one of the outline and the page may have."""
     title = unicodedata.normalize("NFKC", title).strip()
     for _ in range(2):  # in "2 A short tour", the article looks like a number too
@@ -113,7 +113,13 @@ def _style(paragraph: Paragraph) -> Style:
 def _is_set_apart(paragraph: Paragraph, following: Paragraph | Table, body_size: float, body_is_bold: bool) -> bool:
     """Whether a short paragraph's font makes it a heading."""
     first = paragraph.lines[0]
-    if len(paragraph.lines) > _MOST_LINES or first.is_aside or first.has_bullet or first.is_term or len(first.parts) > 2:
+    if (
+        len(paragraph.lines) > _MOST_LINES
+        or first.is_aside
+        or first.has_bullet
+        or first.is_term
+        or len(first.parts) > 2
+    ):
         return False
     text = paragraph.text
     is_larger = paragraph.size > _LARGER * body_size

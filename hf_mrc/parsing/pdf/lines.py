@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from hf_mrc.parsing.inline import superscript
 from hf_mrc.parsing.pdf.layout import WIDE_GAP, Box, Line, Run, Table
@@ -12,6 +12,7 @@ from hf_mrc.parsing.typography import BULLET, ITEM_NUMBER, is_unspaced
 
 _LONE_BULLET = re.compile(r"[o§*\ue000-\uf8ff]")  # Word's, in fonts of symbols
 _LABEL = re.compile(r"[^\Wa-z][^.:]{0,40}[:：]")
+_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufefc]")
 _MOST_DOTS = 200  # more are a chart's
 
 
@@ -42,6 +43,10 @@ def _are_on_one_line(main: Run, run: Run) -> bool:
 
 
 def _line(runs: list[Run], dots: Sequence[Box]) -> Line:
+    # Glyphs from a fallback font, and a form's values, may be drawn after the rest of their line.
+    is_shuffled = any(run.right < last.left for last, run in pairwise(runs))
+    if is_shuffled and not any(_RIGHT_TO_LEFT.search(run.text) for run in runs):
+        runs = sorted(runs, key=lambda run: run.left)
     groups = [[runs[0]]]
     for run in runs[1:]:
         last = groups[-1][-1]
@@ -106,7 +111,7 @@ def _part(runs: list[Run]) -> Run:
         if is_raised:
             added = superscript(text, added.strip()) if len(added) < 20 else added
         text += added.lstrip() if text.endswith(" ") else added
-    words = [run for run in runs if run.size > 0.85 * largest and not run.text.strip(" .,:;()") == ""] or runs
+    words = [run for run in runs if run.size > 0.85 * largest and run.text.strip(" .,:;()")] or runs
     is_bold = any(run.is_bold for run in words) and all(run.is_bold or run.is_mono for run in words)
     left, right = min(run.left for run in runs), max(run.right for run in runs)
     is_mono = all(run.is_mono for run in words)

@@ -49,7 +49,7 @@ def join_lines(pages: list[Page]) -> list[Paragraph | Table]:
     margins = Counter((number % 2, round(_left(flow))) for number, flow in flows if isinstance(flow, list))
     common = [margin for margin, count in margins.most_common(12) if count >= max(2, len(pages) / 10)]
     found: list[Paragraph | Table] = []
-    previous_page = margin = 0
+    previous_page, margin = -1, 0
     for number, flow in flows:
         left = round(flow.left if isinstance(flow, Table) else _left(flow))
         # A page may hold only indented text, so the margin is the one that such pages usually have.

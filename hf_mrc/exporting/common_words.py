@@ -52,4 +52,4 @@ class CommonWords(nn.Module):
         alone = replace(
             self._no_words, rows=found.rows, spellings=found.spellings, keys=found.keys, initials=found.initials
         )
-        return self._encode_words(alone), torch.stack([*found.keys.unbind(0), found.initials], dim=1)
+        return self._encode_words(alone), torch.cat([found.keys, found.initials[None]]).t()

@@ -120,6 +120,9 @@ class _Simplifier:
             return others == sorted(others)
         if shape and kind == "Gather" and node.input[1] in self.scalars:  # the only item on an axis
             return shape[_attribute(node, "axis") or 0] == 1
+        if shape and kind == "Slice" and len(node.input) == 5:  # all of an axis
+            start, end, axis, step = (self.scalars.get(name) for name in node.input[1:])
+            return None not in (end, axis) and (start, step) == (0, 1) and end >= (shape[axis] or math.inf)
         return False
 
     def _have_one_shape(self, first: str, second: str) -> bool:

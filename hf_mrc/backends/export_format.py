@@ -37,6 +37,8 @@ class ExportSettings:
     """The graph gains nothing from a batch, so threads should take a row each."""
     disabled_optimizers: list[str] = field(default_factory=list)
     """ONNX Runtime's rewrites to turn off. They change int8's rounding, so each export names its own."""
+    single_row: bool = False
+    """This shipped graph takes [1, tokens], and has no loop over a batch's rows."""
     optimized: bool = False
     """ONNX Runtime has rewritten this shipped graph already, and need not spend time on that again."""
     tokenizer: str = TOKENIZER_FILE

@@ -71,14 +71,14 @@ class OnnxRun:
 
     def __init__(self, folder: Path, settings: ExportSettings, num_threads: int | None = None) -> None:
         self._arguments = folder, settings, num_threads
-        self._row_by_row = settings.row_by_row
         self._row_threads = num_threads or allowed_threads() or os.cpu_count() or 1
+        self._splits_batches = settings.single_row or (settings.row_by_row and self._row_threads > 1)
         self._session = open_session(folder, settings, session_options(1 if settings.row_by_row else num_threads))
         self._tables = map_tables(folder, settings)
 
     def __call__(self, inputs: Batch) -> tuple[Floats, Floats]:
         count = len(inputs["input_ids"])
-        if count == 1 or not self._row_by_row:
+        if count == 1 or not self._splits_batches:
             start, end = self._session.run(None, inputs | self._tables)
             return start, end
         rows = [{name: array[row : row + 1] for name, array in inputs.items()} for row in range(count)]

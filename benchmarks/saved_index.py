@@ -98,8 +98,9 @@ def measure(prose: Sequence[Path], checkout: Path, sizes: Sequence[int], root: P
         first_questions.append((f"{sizes[0]} million words, {checkout.name}", *cost, 0.0))
         for millions in sizes[:1] if turn else sizes:
             cache = root / f"cache-{millions}-{turn}"
+            finish(start(HERE, cache, *line))
             cost = seconds_and_megabytes(start(HERE, cache, folders[millions]))
-            on_disk = sum(path.stat().st_size for path in cache.rglob("*")) / 1e6
+            on_disk = sum(path.stat().st_size for path in cache.glob("indexes/**/*")) / 1e6
             first_questions.append((f"{millions} million words", *cost, on_disk))
 
     def ask(millions: int, change: bool, turn: int) -> None:

@@ -109,6 +109,7 @@ class Documents:
         while True:
             index = self.index
             try:
+                index.postings.check_files()
                 return use(index)
             except UnusableIndexError as error:
                 self._recover(index, error)

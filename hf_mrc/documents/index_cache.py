@@ -44,7 +44,7 @@ def locked(folder: Path, *, wait: bool = True) -> AbstractContextManager[object]
 def prepare(folder: Path, sources: Sources, *, afresh: bool = False) -> None:
     """Make sure that the folder exists, for its owner alone, and names its sources."""
     if afresh and folder.exists():
-        _remove_folder(folder)
+        remove_folder(folder)
     if not (afresh or folder.exists()):
         _take_over_similar(folder, sources)
     folder.mkdir(0o700, exist_ok=True)
@@ -64,7 +64,7 @@ def remove(folder: Path) -> None:
     with suppress(OSError):
         if folder.exists():
             with locked(folder, wait=False):
-                _remove_folder(folder)
+                remove_folder(folder)
                 remove_entry(folder)
 
 
@@ -124,8 +124,8 @@ def _take_over_similar(folder: Path, sources: Sources) -> None:
                 return
 
 
-def _remove_folder(folder: Path) -> None:
-    """Remove the list of sources last, so that `hf-mrc cache` still finds what an interruption leaves."""
+def remove_folder(folder: Path) -> None:
+    """Remove an index whose lock is held. Its list of sources goes last, so an interruption leaves nothing unlisted."""
     for path in sorted(folder.iterdir(), key=lambda path: path.name == _SOURCES):
         if path.is_dir():
             shutil.rmtree(path)

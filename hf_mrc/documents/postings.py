@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import os
 from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
 from pathlib import Path
@@ -19,6 +20,7 @@ T = TypeVar("T")
 
 _KEY, _TERMS = "key", "terms"
 _WRITER_BYTES = 100_000_000
+_SEARCHED_FILES = (".idx", ".term", ".fast", ".fieldnorm", ".del")
 
 
 def _reports_damage(method: Callable[P, T]) -> Callable[P, T]:
@@ -90,11 +92,22 @@ class Postings:
                 found.setdefault(key, 0.0)
         return found
 
+    def check_files(self) -> None:
+        """Fail if a file was written over. It is mapped into memory, so a shortened one would kill the process."""
+        for path, before in self._mapped.items():
+            if _size_and_time(path) not in (before, None):  # deleting it does no harm
+                raise UnusableIndexError(f"{path} has been changed.")
+
     def _open_searcher(self) -> None:
         self._searcher = self._index.searcher()
-        segments = json.loads((self._folder / "meta.json").read_bytes())["segments"] if self._folder else []
-        self._removed = sum(segment["deletes"]["num_deleted_docs"] for segment in segments if segment["deletes"])
+        self._removed = 0
         self._counted: dict[int, int] = {}
+        self._mapped: dict[str, tuple[int, int] | None] = {}
+        if self._folder:
+            segments = json.loads((self._folder / "meta.json").read_bytes())["segments"]
+            self._removed = sum(segment["deletes"]["num_deleted_docs"] for segment in segments if segment["deletes"])
+            paths = [str(path) for path in self._folder.iterdir() if path.suffix in _SEARCHED_FILES]
+            self._mapped = {path: _size_and_time(path) for path in paths}
 
     def _query(self, term: int) -> tantivy.Query:
         return tantivy.Query.term_query(self._schema, _TERMS, str(term), "freq")
@@ -119,6 +132,14 @@ class Postings:
         hits = self._searcher.search(query, count, count=False).hits
         keys = self._searcher.fast_field_values(_KEY, [address for _, address in hits])
         return {int(key or 0): score for key, (score, _) in zip(keys, hits, strict=True)}
+
+
+def _size_and_time(path: str) -> tuple[int, int] | None:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns
 
 
 def _idf(frequency: int, passages: int) -> float:

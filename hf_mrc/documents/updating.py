@@ -49,7 +49,8 @@ def open_index(
         index_cache.prepare(folder, sources, afresh=True)
         try:
             return update.run()
-        except sqlite3.Error as error:  # a full disk, say
+        except (sqlite3.Error, OSError) as error:  # a full disk, say, which half an index should not go on filling
+            index_cache.remove_folder(folder)
             raise OSError(str(error)) from error
 
 

@@ -5,6 +5,7 @@ import os
 import random
 import re
 import shutil
+import sqlite3
 import subprocess
 import sys
 import time
@@ -289,6 +290,24 @@ def test_text_that_is_damaged_while_the_index_is_open_is_never_quoted():
     store.write_bytes(store.read_bytes().replace(b"secret7x0", b"secret7x9"))
     assert "secret7x0" in documents.search("code7")[0].text
     assert not is_kept("secret7x9")
+
+
+def test_an_open_index_outlives_the_emptying_of_tantivys_files():
+    documents = Documents("docs")
+    for path in indexes()[0].glob("search/*"):
+        path.write_bytes(b"")
+    assert_is_current(documents)
+
+
+def test_a_full_disk_gives_a_warning_and_keeps_nothing(monkeypatch):
+    def full(*_):
+        raise sqlite3.OperationalError("database or disk is full")
+
+    monkeypatch.setattr(Store, "add", full)
+    with pytest.warns(UserWarning, match="disk is full"):
+        documents = Documents("docs")
+    assert indexes() == []
+    assert_is_current(documents)
 
 
 def test_an_open_index_outlives_an_update_and_a_clearing_by_others(docs):

@@ -9,7 +9,6 @@ about eight hours of one core, half of it for the transformer that reads ten par
 from __future__ import annotations
 
 import argparse
-import os
 import tempfile
 import time
 from collections.abc import Sequence
@@ -154,7 +153,6 @@ def main() -> None:
             ([case.text, case.setting, f"{score:.1f}", f"{ms:.1f}"] for case, score, ms in rows),
         )
         print()
-        os.environ["HF_MRC_SKIP_REGISTRATION"] = "1"  # so that the memory holds no PyTorch
         questions = [example.question for example in read_examples(args.dev, TIMED)]
         words = [sum(len(text.split()) for texts in each.values() for text in texts) for each in collections.values()]
         print_table(

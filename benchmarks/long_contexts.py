@@ -14,7 +14,7 @@ import hf_mrc
 
 
 def measure(model: str, context: str) -> tuple[float, float]:
-    reader = hf_mrc.pipeline(model, num_threads=1)
+    reader = hf_mrc.pipeline(model, backend="torch", num_threads=1)
     reader("Who ran?", "Tom ran.")
     started = time.perf_counter()
     reader("Which team won Super Bowl 50?", context)

@@ -126,7 +126,6 @@ def main() -> None:
     scores = {peer: f1(answers[peer], examples) for peer in scored}
     total, network = latencies([peer.load() for peer in PEERS], timed)
     medians = dict(zip(PEERS, np.median(total, axis=1), strict=True))
-    os.environ["HF_MRC_SKIP_REGISTRATION"] = "1"  # so that a bundled reader's export loads without PyTorch
 
     def row(place: int, peer: Peer) -> list[str]:
         cells = [NAMES[peer.model], FORMS[peer.backend], "", ""]

@@ -10,7 +10,6 @@ from hf_mrc.answering.assistant import answer_with_assistant
 from hf_mrc.answering.calls import Context, Pair
 from hf_mrc.answering.decoding import Answer
 from hf_mrc.answering.engine import Engine, OnWindow
-from hf_mrc.answering.from_documents import answer_from_documents
 from hf_mrc.answering.options import Options
 from hf_mrc.answering.quoting import Quote, quote_text
 
@@ -40,6 +39,8 @@ class Answerer:
         """The same answers, each in its sentence. From documents, "no answer" does not count towards `top_k`."""
         if isinstance(context, str):
             return [quote_text(answer, context) for answer in self.answer(question, context, options, on_window)]
+        from hf_mrc.answering.from_documents import answer_from_documents  # a plain string never waits for the search
+
         return answer_from_documents(self.engine, self.assistant, question, context, options, on_window)
 
     def _in_batches(self, pairs: Iterable[Pair], options: Options, on_window: OnWindow) -> Iterator[list[Answer]]:

@@ -12,6 +12,7 @@ from hf_mrc.answering.options import Options
 from hf_mrc.answering.reading import Reading
 from hf_mrc.documents.cues import text_cues
 from hf_mrc.documents.passage import Passage, Sentence
+from hf_mrc.documents.ranker import Ranker
 from hf_mrc.documents.vectors import Vectors, vocabulary
 from hf_mrc.parsing.blocks import Cell, Kind
 from hf_mrc.text.edges import tidy
@@ -38,8 +39,14 @@ class Choice(NamedTuple):
     text: str
 
 
-def find_choices(reading: Reading, index: int, options: Options) -> tuple[list[Choice], Vectors]:
-    """The choices for one sentence of a shortlist, and the ranker's features of each."""
+def choose_answer(ranker: Ranker, reading: Reading, index: int, options: Options) -> Choice:
+    """The best answer that one sentence of a shortlist has to give."""
+    choices, features, sentence = find_choices(reading, index, options)
+    return choices[ranker.choose(features, sentence, reading.shortlist.question_features).argmax()]
+
+
+def find_choices(reading: Reading, index: int, options: Options) -> tuple[list[Choice], Vectors, Vectors]:
+    """The choices for one sentence of a shortlist, the ranker's features of each, and those of the sentence."""
     passage, sentence = reading.shortlist.sentences[index]
     asked = set(reading.shortlist.query.terms.tolist())
     cells = [cell for cell in passage.cells if cell.start < sentence.end and cell.end > sentence.start]
@@ -60,24 +67,29 @@ def find_choices(reading: Reading, index: int, options: Options) -> tuple[list[C
     if options.max_answer_len is None or not choices:
         choices.append(Choice(Form.SENTENCE, sentence.start, end, passage.text[sentence.start : end]))
 
-    shared = [*reading.features[index].tolist(), *_sentence_features(passage, sentence)]
+    shared = np.concatenate(
+        [reading.features[index], reading.shortlist.hidden[index] / 2, _sentence_features(passage, sentence)],
+        dtype=np.float32,
+    )
     best_column = max(map(sum, columns.values()), default=0)
     rows = []
     for choice in choices:
         cell = next((cell for cell in cells if cell.start <= choice.start < cell.end), None)
         cell = cell if choice.form in (Form.SPAN, Form.CELL) else None
         in_cell = [*columns[cell], sum(columns[cell]) == best_column, cell is cells[0]] if cell else [0] * 4
-        rows.append([*_choice_features(choice, passage, scores, asked), *in_cell, *shared])
-    return choices, np.array(rows, np.float32)
+        rows.append([*_choice_features(choice, passage, scores, asked), *in_cell])
+    return choices, np.array(rows, np.float32), shared
 
 
 def _reader_scores(reading: Reading, index: int, cells: list[Cell], options: Options) -> dict[tuple[int, int], float]:
     """The reader's best spans in a sentence, tidied. The name of a column is no answer."""
-    text = reading.shortlist.sentences[index][0].text
+    passage, sentence = reading.shortlist.sentences[index]
+    text = passage.text
     scores: dict[tuple[int, int], float] = {}
     for score, start, end in reading.best_spans(index, _SPANS, options.align_to_words):
         if start < end and (not cells or any(cell.start <= start < cell.end for cell in cells)):
-            start, end = tidy(text, start, end)
+            is_full_stop = end == sentence.end and end - start > 1 and text[end - 1] == "."
+            start, end = tidy(text, start, end - is_full_stop)
             if any(map(str.isalnum, text[start:end])):
                 scores[start, end] = scores.get((start, end), 0.0) + score
     return scores
@@ -111,7 +123,11 @@ def _choice_features(
             shared = max(0, min(end, other_end) - max(start, other_start))
             agreement += score * 2 * shared / (end - start + other_end - other_start)
     total = sum(scores.values()) + _TINY**2
-    terms = vocabulary().terms(text[:200])
+    words = vocabulary()
+    terms = words.terms(text[:200])
+    contexts = (passage.text[max(0, start - reach) : start] for reach in (15, 50))
+    contexts = *contexts, *(passage.text[end : end + reach] for reach in (15, 50))
+    near = [len(asked.intersection(words.terms(each))) / len(asked) ** 0.5 for each in contexts]
     repeated = sum(term in asked for term in terms)
     before, after = passage.text[start - 1 : start] or " ", passage.text[end : end + 1] or "."
     return [
@@ -124,6 +140,9 @@ def _choice_features(
         math.log(len(terms) + 1) - 1.5,
         repeated / (len(terms) or 1),
         repeated / len(asked),
+        *(near if form in (Form.SPAN, Form.CELL) else [0] * 4),
+        sum(math.log(min(term, words.size)) for term in terms) / (len(terms) or 1) / 3 - 2,  # how rare its words are
+        bool(terms) and terms[0] < 40,
         before.isspace(),
         not after.isspace(),
         after in "-/'’",

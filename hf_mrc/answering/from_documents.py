@@ -6,14 +6,16 @@ import math
 
 import numpy as np
 
-from hf_mrc.answering.choices import find_choices
+from hf_mrc.answering.choices import Choice, Form, choose_answer
 from hf_mrc.answering.engine import Engine, OnWindow
 from hf_mrc.answering.options import Options
-from hf_mrc.answering.quoting import Quote, no_answer, quote_choice
+from hf_mrc.answering.quoting import DocumentAnswer, Quote, no_answer
 from hf_mrc.answering.reading import Reading, read_shortlist
 from hf_mrc.documents.collection import Documents
+from hf_mrc.documents.index import Index
+from hf_mrc.documents.passage import Location, Passage, Sentence
 from hf_mrc.documents.ranker import Ranker, bundled_ranker
-from hf_mrc.documents.shortlist import log_softmax, make_shortlist, rank_sentences
+from hf_mrc.documents.shortlist import Shortlist, log_softmax, make_shortlist, rank_sentences
 from hf_mrc.documents.vectors import Vectors
 
 NO_ANSWER_BELOW = 0.25
@@ -26,9 +28,12 @@ def answer_from_documents(
 ) -> list[Quote]:
     """The `top_k` best results, each from another sentence. If even the best is hopeless, "no answer" comes first."""
     ranker = bundled_ranker()
-    index = documents.index
-    passages = len(index.postings) if options.passages == "all" else max(options.passages, options.top_k)
-    shortlist = make_shortlist(index, rank_sentences(index, ranker, question, passages), options.top_k)
+
+    def shortlist_from(index: Index) -> Shortlist:
+        passages = len(index.postings) if options.passages == "all" else max(options.passages, options.top_k)
+        return make_shortlist(index, rank_sentences(index, ranker, question, passages), options.top_k)
+
+    shortlist = documents.with_index(shortlist_from)
     reading = read_shortlist(assistant or main, shortlist, options, on_window)
     log_probabilities = rerank(ranker, reading)
     scores = _chances(ranker, reading, log_probabilities)
@@ -42,9 +47,8 @@ def answer_from_documents(
     best = np.argsort(-log_probabilities, kind="stable")[: options.top_k]
     quotes = []
     for which, score in zip(best.tolist(), np.minimum.accumulate(scores[best]).tolist(), strict=True):
-        choices, features = find_choices(reading, which, options)
-        choice = choices[ranker.choose(features, shortlist.question_features).argmax()]
-        quotes.append(quote_choice(choice, *reading.shortlist.sentences[which], score))
+        choice = choose_answer(ranker, reading, which, options)
+        quotes.append(_quote(choice, *reading.shortlist.sentences[which], score))
     chance = quotes[0].answer["score"]
     if options.handle_impossible_answer is not False and _is_hopeless(chance, options.null_score_diff_threshold or 0):
         return [no_answer(1 - chance), *quotes]
@@ -69,6 +73,34 @@ def standing(log_probabilities: Vectors) -> Vectors:
     """[sentences, features]: how each sentence stands against the others."""
     lead = log_probabilities - log_probabilities.max()
     return np.array([np.exp(log_probabilities), log_probabilities / 3, np.exp(lead)], np.float32).T
+
+
+def _quote(choice: Choice, passage: Passage, sentence: Sentence, score: float) -> Quote:
+    """The result for a chosen answer: with its place in the source, its headings and its whole sentence."""
+    final = next((later for later in passage.sentences if later.end >= choice.end), passage.sentences[-1])
+    before = passage.text[sentence.start : choice.start]
+    after = passage.text[choice.end : max(final.end, sentence.list_end)]
+    if any(earlier.is_cut for earlier in passage.sentences if 0 <= sentence.start - earlier.end <= 2):
+        before = f"…{before}"
+    text = before + passage.text[choice.start : choice.end] + after + ("…" if final.is_cut else "")
+    if choice.form == Form.HEADING:
+        heading = passage.headings[-1]
+        found, marked = Location(heading.start, heading.end, heading.number), None
+    else:
+        found, marked = passage.locate(choice.start, choice.end), (len(before), len(before) + len(choice.text))
+    is_paged = passage.numbering != "line"
+    answer = DocumentAnswer(
+        score=score,
+        start=found.start,
+        end=found.end,
+        answer=choice.text,
+        source=passage.source,
+        section=passage.section,
+        sentence=text,
+        page=found.number if is_paged else None,
+        line=None if is_paged else found.number,
+    )
+    return Quote(answer, marked, passage.numbering)
 
 
 def _likeliest(log_probabilities: Vectors, at_least: int) -> list[int]:

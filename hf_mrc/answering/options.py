@@ -10,7 +10,7 @@ from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
 from typing import Literal, TypedDict
 
-from hf_mrc.documents.search import DEFAULT_PASSAGES
+from hf_mrc.documents.passage import DEFAULT_PASSAGES
 
 _WITHOUT_EFFECT = ("padding", "num_workers")  # the old pipeline took these, and its answers never depended on them
 # The old pipeline ignored these, though those who pass them expect something.

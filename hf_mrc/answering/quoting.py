@@ -5,9 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from hf_mrc.answering.choices import Choice, Form
 from hf_mrc.answering.decoding import Answer
-from hf_mrc.documents.passage import Location, Passage, Sentence
 from hf_mrc.text.sentences import SENTENCE_END, sentence_around
 
 _REACH = 240  # the most characters of a plain text's sentence that are given on each side of an answer
@@ -54,28 +52,3 @@ def quote_text(answer: Answer, text: str) -> Quote:
     line, sentence = 1 + len(re.findall(r"\r\n?|\n", text[:start])), before + answer["answer"] + after
     located = DocumentAnswer(**answer, source=None, section="", sentence=sentence, page=None, line=line)
     return Quote(located, (len(before), len(sentence) - len(after)))
-
-
-def quote_choice(choice: Choice, passage: Passage, sentence: Sentence, score: float) -> Quote:
-    """An answer from a document."""
-    last = next((later.end for later in passage.sentences if later.end >= choice.end), len(passage.text))
-    first, last = sentence.start, max(last, sentence.list_end)
-    if choice.form == Form.HEADING:
-        heading = passage.headings[-1]
-        found, marked = Location(heading.start, heading.end, heading.number), None
-    else:
-        first = min(first, choice.start)
-        found, marked = passage.locate(choice.start, choice.end), (choice.start - first, choice.end - first)
-    is_paged = passage.numbering != "line"
-    answer = DocumentAnswer(
-        score=score,
-        start=found.start,
-        end=found.end,
-        answer=choice.text,
-        source=passage.source,
-        section=passage.section,
-        sentence=passage.text[first:last],
-        page=found.number if is_paged else None,
-        line=None if is_paged else found.number,
-    )
-    return Quote(answer, marked, passage.numbering)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +12,6 @@ from hf_mrc.answering.excerpt import Excerpt
 from hf_mrc.answering.options import Options
 from hf_mrc.answering.spans import Spans
 from hf_mrc.documents.cues import text_cues
-from hf_mrc.documents.passage import Passage
 from hf_mrc.documents.shortlist import Shortlist
 from hf_mrc.documents.vectors import Vectors
 from hf_mrc.text.tokens import Floats
@@ -24,15 +22,13 @@ _TINY = 1e-6
 class Reading(NamedTuple):
     shortlist: Shortlist
     excerpt: Excerpt
-    parts: list[int]
-    """Which part of the excerpt each sentence is."""
     windows: list[Spans]
     features: Vectors
     """[sentences, features], for the ranker."""
 
     def best_spans(self, index: int, count: int, whole_addresses: bool) -> list[tuple[float, int, int]]:
         """The score, start and end of the best spans that start in a sentence, as offsets in its passage."""
-        (_, sentence), start = self.shortlist.sentences[index], self.excerpt.starts[self.parts[index]]
+        (_, sentence), start = self.shortlist.sentences[index], self.excerpt.starts[index]
         text, end = self.excerpt.passage.text, start + sentence.end - sentence.start
         found = [
             (score, *self.excerpt.origin(*span)[1:])
@@ -43,21 +39,9 @@ class Reading(NamedTuple):
 
 
 def read_shortlist(engine: Engine, shortlist: Shortlist, options: Options, on_window: OnWindow = None) -> Reading:
-    parts, where = [], []
-    for passage, sentence in shortlist.sentences:
-        if (
-            os.environ.get("HEAD")
-            and passage.headings
-            and not (parts and parts[-1][0] is passage)
-            and sentence.kind not in (1, 2)
-        ):
-            heading = passage.headings[-1].text[:60]
-            parts.append((Passage(heading), 0, len(heading)))
-        where.append(len(parts))
-        parts.append((passage, sentence.start, sentence.end))
-    excerpt = Excerpt(parts)
+    excerpt = Excerpt((passage, sentence.start, sentence.end) for passage, sentence in shortlist.sentences)
     windows = list(engine.spans(shortlist.query.text, excerpt.passage, options, on_window))
-    total, best = np.max([_by_part(spans, excerpt) for spans in windows], axis=0)[:, where]
+    total, best = np.max([_by_part(spans, excerpt) for spans in windows], axis=0)
     null_score = min(spans.null_score for spans in windows)
 
     share, ones = total / (total.sum() + _TINY), np.ones(len(total))
@@ -74,8 +58,8 @@ def read_shortlist(engine: Engine, shortlist: Shortlist, options: Options, on_wi
         np.exp(shortlist.log_probabilities),
     ]
     cues = [text_cues(passage.text[sentence.start : sentence.end]) for passage, sentence in shortlist.sentences]
-    features = np.concatenate([np.array(numbers).T, cues], axis=1, dtype=np.float32)
-    return Reading(shortlist, excerpt, where, windows, features)
+    features = np.concatenate([np.array(numbers).T, shortlist.neighbours, cues], axis=1, dtype=np.float32)
+    return Reading(shortlist, excerpt, windows, features)
 
 
 def _by_part(spans: Spans, excerpt: Excerpt) -> Floats:

@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--passages",
         type=_passages,
         metavar="N|all",
-        help="how many passages to rank the sentences of (default: 20)",
+        help="how many passages to rank the sentences of (default: 16)",
     )
     common.add_reading_arguments(parser)
 

@@ -57,7 +57,7 @@ def _parts(node: Node) -> Iterator[Node]:
     whole, length = MappedText(node.block.segments), len(node.text) // (total // _MOST + 1)
     cells, cell_ends = node.block.cells, [cell.end for cell in node.block.cells]
     start, spans = 0, split_block(node)
-    for _, end in spans:
+    for _, end, _ in spans:
         if end - start >= length or end == spans[-1][1]:
             own_cells = [
                 Cell(cell.column, max(cell.start, start) - start, min(cell.end, end) - start)

@@ -132,8 +132,8 @@ class Documents:
 
 
 def _best_passages(index: Index, question: str, count: int) -> list[Passage]:
+    from hf_mrc.documents.passage import DEFAULT_PASSAGES
     from hf_mrc.documents.ranker import bundled_ranker
-    from hf_mrc.documents.search import DEFAULT_PASSAGES
     from hf_mrc.documents.shortlist import rank_sentences
 
     ranking = rank_sentences(index, bundled_ranker(), question, max(count, DEFAULT_PASSAGES))

@@ -5,6 +5,7 @@ Shapes: U units, S sentences, T terms of the passages, Q distinct terms of the q
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,20 @@ from hf_mrc.parsing.blocks import Kind
 from hf_mrc.text.tokens import Ints
 
 _SIMILAR = 0.85  # a similar term matches by this times its cosine, and the same term by 1
+_PROBES = (
+    "days hours months",
+    "default",
+    "not",
+    "because",
+    "dollars",
+    "must",
+    "see",
+    "example",
+    "maximum",
+    "it this",
+    "contact email",
+    "use",
+)
 _KINDS = np.eye(len(Kind), dtype=np.float32)
 
 
@@ -53,6 +68,7 @@ def find_candidates(index: Index, query: Query, hits: Hits) -> Candidates:
     unit_counts = np.array(list(map(len, units_bytes))) // units[0].nbytes
     passage_starts = unit_counts.cumsum() - unit_counts
     best, totals = _match_units(query, terms, units[:, Column.TERMS])
+    best, probed = best[: len(query.terms)], best[len(query.terms) :]
 
     sentences = np.flatnonzero(units[:, Column.KIND] >= 0)
     own = units[sentences]
@@ -92,6 +108,7 @@ def find_candidates(index: Index, query: Query, hits: Hits) -> Candidates:
         totals[neighbours[:, :2]].reshape(len(own), -1),
         totals[neighbours[:, 2:], 0],
         of_passage[hit],
+        probed[:, sentences].T ** 2,
         of_sentence,
         own[:, Column.HAS_LIST :],
         starts_block[:, None],
@@ -114,10 +131,12 @@ def _match_units(query: Query, terms: Terms, term_counts: NDArray[np.int32]) -> 
     """[Q, U]: each question term's best match in each unit. And [U, 5]: how each unit matches as a whole."""
     words = vocabulary()
     distinct, which = np.unique(terms, return_inverse=True)
-    cosines = words.project(distinct, np.vstack([words.directions(query.terms), query.vector])).T
+    cosines = words.project(distinct, np.vstack([words.directions(query.terms), _probes(), query.vector])).T
     lengths = words.lengths(distinct)
-    match = np.maximum(_SIMILAR * cosines[:-1].clip(min=0), distinct == query.terms[:, None])
-    asked = match.max(axis=0)
+    match = _SIMILAR * cosines[:-1].clip(min=0)
+    of_question = match[: len(query.terms)]
+    of_question[distinct == query.terms[:, None]] = 1
+    asked = of_question.max(axis=0)
 
     # Where each term stands in the question, to find neighbours that are neighbours there too.
     position = np.full(len(distinct), -9)
@@ -136,6 +155,12 @@ def _match_units(query: Query, terms: Terms, term_counts: NDArray[np.int32]) -> 
     in_order, together = np.add.reduceat(pairs, starts, axis=1)
     totals = [dot / np.sqrt(square + 0.01), 2 * covered / (weight + 0.01), *np.log1p([count, 2 * in_order, together])]
     return np.maximum.reduceat(match[:, which], starts, axis=1), np.array(totals).T
+
+
+@cache
+def _probes() -> Vectors:
+    words = vocabulary()
+    return np.array([words.embed(np.array(words.terms(probe), np.uint32)) for probe in _PROBES])
 
 
 def _term_features(query: Query, best: Vectors, in_sentence: Vectors, in_passage: Vectors) -> Vectors:

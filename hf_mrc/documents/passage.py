@@ -10,6 +10,9 @@ from typing import NamedTuple
 from hf_mrc.parsing.blocks import Cell, Kind
 from hf_mrc.parsing.source_map import Segment
 
+DEFAULT_PASSAGES = 16
+"""How many passages the search hands to the sentence ranker."""
+
 
 class Heading(NamedTuple):
     """A heading or a defined term above a passage, with its offsets and its line or page in the source."""
@@ -33,6 +36,8 @@ class Sentence(NamedTuple):
     """Which of the passage's sentences introduces its list or table, if any."""
     list_end: int = 0
     """Where the list or the code that it introduces ends, if it introduces any."""
+    is_cut: bool = False
+    """It was too long, and goes on in the next."""
 
 
 class Location(NamedTuple):

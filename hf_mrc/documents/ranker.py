@@ -1,4 +1,4 @@
-"""The sentence ranker: four very small networks. scripts/fit_ranker.py fits their weights.
+"""The sentence ranker: four very small networks. scripts/ranker/fit_ranker.py fits their weights.
 
 The same code runs on NumPy arrays here, and on batches of PyTorch tensors in training.
 """
@@ -42,9 +42,9 @@ class Ranker:
         """The logit of the chance that each sentence answers the question, which may have no answer."""
         return self._two_layers("confidence", hidden, reading, standing, question[..., None, :])
 
-    def choose(self, choices: Array, question: Array) -> Array:
+    def choose(self, choices: Array, sentence: Array, question: Array) -> Array:
         """A logit for each thing that could be given as the answer, within one sentence."""
-        return self._two_layers("choose", choices, question[..., None, :])
+        return self._two_layers("choose", choices, sentence[..., None, :], question[..., None, :])
 
     def linear(self, name: str, *inputs: Array) -> Array:
         """A linear layer on several inputs, as if they were broadcast and concatenated."""

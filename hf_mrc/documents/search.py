@@ -10,9 +10,8 @@ import numpy as np
 from hf_mrc.documents.index import Index
 from hf_mrc.documents.vectors import Terms, Vectors, vocabulary
 
-DEFAULT_PASSAGES = 20
 _CANDIDATES = 100  # BM25's best, whose vectors are then compared
-_COSINE_WEIGHT = 1.5
+_COSINE_WEIGHT = 1.3
 _MOST_TERMS, _MOST_CHARACTERS = 64, 4000
 # These say how a question is put, and not what it is about.
 _STOP_WORDS = (

@@ -26,8 +26,8 @@ def find_sentences(nodes: list[Node], offsets: list[int]) -> list[Sentence]:
         node, offset = nodes[index], offsets[index]
         introduction = last_sentences.get(id(node.introduction), -1)
         found += [
-            Sentence(offset + start, offset + end, node.block.kind, index, introduction)
-            for start, end in split_block(node)
+            Sentence(offset + start, offset + end, node.block.kind, index, introduction, 0, is_cut)
+            for start, end, is_cut in split_block(node)
         ]
         last_sentences[id(node)] = len(found) - 1
 
@@ -45,8 +45,8 @@ def find_sentences(nodes: list[Node], offsets: list[int]) -> list[Sentence]:
     return found
 
 
-def split_block(node: Node) -> list[tuple[int, int]]:
-    """The offsets of a block's sentences, without the spaces round them. A very short one joins the next."""
+def split_block(node: Node) -> list[tuple[int, int, bool]]:
+    """Each sentence's start and end, and whether it was cut for its length. A very short one joins the next."""
     text, kind = node.text, node.block.kind
     longest = _LONGEST_CODE if kind == Kind.CODE else _LONGEST_ROW if kind == Kind.ROW else _LONGEST
     cuts = [0]
@@ -56,22 +56,22 @@ def split_block(node: Node) -> list[tuple[int, int]]:
                 cuts.append(found.end())
     spans = (span for start, end in pairwise([*cuts, len(text)]) for span in _no_longer_than(longest, text, start, end))
     return [
-        (end - len(sentence.lstrip()), start + len(sentence.rstrip()))
-        for start, end in spans
+        (end - len(sentence.lstrip()), start + len(sentence.rstrip()), is_cut)
+        for start, end, is_cut in spans
         if not (sentence := text[start:end]).isspace()
     ]
 
 
-def _no_longer_than(longest: int, text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+def _no_longer_than(longest: int, text: str, start: int, end: int) -> Iterator[tuple[int, int, bool]]:
     """The span, in parts if it has more bytes than `longest`."""
     if 4 * (end - start) > longest:
         characters = longest * (end - start) // size(text[start:end])
         while end - start > characters:
             cuts = (place.match(text, start + characters // 2, start + characters) for place in _PLACES_TO_CUT)
             cut = next((found.end() for found in cuts if found), start + characters)
-            yield start, cut
+            yield start, cut, True
             start = cut
-    yield start, end
+    yield start, end, False
 
 
 def _list_after(nodes: list[Node], index: int) -> list[Node]:

@@ -34,6 +34,8 @@ class Shortlist(NamedTuple):
     sentences: list[tuple[Passage, Sentence]]
     log_probabilities: Vectors
     """The ranker's, among all the candidates."""
+    neighbours: Vectors
+    """[sentences, 3]: how likely the sentence before is, the one after, and the whole passage."""
     hidden: Vectors
     question_features: Vectors
 
@@ -41,6 +43,7 @@ class Shortlist(NamedTuple):
         return self._replace(
             sentences=[self.sentences[index] for index in indices],
             log_probabilities=self.log_probabilities[indices],
+            neighbours=self.neighbours[indices],
             hidden=self.hidden[indices],
         )
 
@@ -73,13 +76,23 @@ def make_shortlist(index: Index, ranking: Ranking, at_least: int) -> Shortlist:
 
     in_order = sorted(chosen.values(), key=lambda item: item[:2])
     rows = [candidate for _, candidate, _, _ in in_order]
+    log_probabilities = log_softmax(ranking.logits)
     return Shortlist(
         ranking.query,
         [(passage, sentence) for _, _, passage, sentence in in_order],
-        log_softmax(ranking.logits)[rows],
+        log_probabilities[rows],
+        _neighbours(np.exp(log_probabilities), candidates)[rows],
         ranking.hidden[rows],
         candidates.features.question,
     )
+
+
+def _neighbours(probabilities: Vectors, candidates: Candidates) -> Vectors:
+    found = np.zeros((3, len(probabilities)), np.float32)
+    follows = candidates.indices[1:] > 0
+    found[0, 1:], found[1, :-1] = probabilities[:-1] * follows, probabilities[1:] * follows
+    found[2] = np.bincount(candidates.hits, probabilities)[candidates.hits]
+    return np.sqrt(found.T)
 
 
 def log_softmax(logits: Vectors) -> Vectors:

@@ -11,8 +11,9 @@ import Stemmer
 from hf_mrc.text.scripts import UNSPACED, character_class
 
 _UNSPACED = character_class(UNSPACED)
-_WORD = re.compile(rf"[^\W{_UNSPACED}]+(?:[-'’][^\W{_UNSPACED}]+)*|[{_UNSPACED}]+")
-_ASCII_WORD = re.compile(r"\w+(?:[-']\w+)*", re.ASCII)  # the same words, found three times as fast
+_FLAG = r"-(?<![\w-]-)[A-Za-z]\b(?!-)"  # -r and -R are neither the letter r nor each other
+_WORD = re.compile(rf"{_FLAG}|[^\W{_UNSPACED}]+(?:[-'’][^\W{_UNSPACED}]+)*|[{_UNSPACED}]+")
+_ASCII_WORD = re.compile(rf"\w+(?:[-']\w+)*|{_FLAG}", re.ASCII)  # the same words, found three times as fast
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
 _CONTRACTION = re.compile(r"(?<=\w)['’](?:s|t|d|m|re|ve|ll)$", re.IGNORECASE)
 _BETWEEN_PARTS = re.compile(r"[-_'’]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=\d)(?=[A-Za-z]{2})")
@@ -32,6 +33,8 @@ def stems_of(word: str) -> list[str]:
     `parties` gives `parti`. `maxRetries` and `max_retries` give `max`, `retri` and the whole, `maxretri`. A script
     without spaces gives each character, and each pair of neighbours.
     """
+    if word.startswith("-"):
+        return [word]
     if _IS_UNSPACED.match(word):
         return [*word, *map("".join, pairwise(word))]
     parts = [part.lower() for part in _BETWEEN_PARTS.split(_CONTRACTION.sub("", word)) if part]

@@ -1,6 +1,6 @@
 """The search's vocabulary: a number for every term, and a vector for the common English ones.
 
-scripts/distill_search_vectors.py makes the vectors. Near ones mean much the same, and short ones mean little.
+scripts/ranker/distill_vectors.py makes the vectors. Near ones mean much the same, and short ones mean little.
 """
 
 from __future__ import annotations

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-_CLOSERS = {"(": ")", "[": "]", "<": ">", "“": "”", "（": "）", "《": "》"}
+_CLOSERS = {"(": ")", "[": "]", "<": ">", "“": "”", "‘": "’", "（": "）", "《": "》"}
 _CURRENCIES = "$£€¥₹₩₽₺₪"
 _STRAY_END = re.compile(r"(?:\s*[,;:(\[，。]|(?<![^\W\d])\.)$")  # the full stop of "Inc." stays
 _BRACKETED_ADDRESS = re.compile(r"<[^\s<>@:]+(?:@|://)[^\s<>]+>")
@@ -29,6 +29,10 @@ def tidy(text: str, start: int, end: int) -> tuple[int, int]:
             end += 1
         elif surplus < 0 and text.endswith(closer, start, end) and opener in text[:start]:
             end -= 1
+    for quote in "\"'`":
+        if text.count(quote, start, end) == 1 and end - start > 1:
+            start += text.startswith(quote, start)
+            end -= text.endswith(quote, start, end) and not text.endswith("s'", start, end)
     if _BRACKETED_ADDRESS.fullmatch(text, start, end):
         return start + 1, end - 1
     return start, end

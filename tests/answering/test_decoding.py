@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from hf_mrc.answering.decoding import SpanDecoder
 from hf_mrc.backends.cutters import cutter_for
+from hf_mrc.documents.passage import Passage
 from hf_mrc.text import tokens
 
 MODELS = {"reader": tiny_reader("qanet"), "bert": tiny_transformer("bert"), "roberta": tiny_transformer("roberta")}
@@ -20,7 +21,7 @@ WORDS = st.lists(st.sampled_from(["the", "Mira", "Tartu", "works", "zyx", "a", "
 
 
 def brute_force(words, windows, logits, longest, in_words):
-    """The best score of every span of whole words, by trying each pair of words in each window."""
+    """The best score of every span of whole words, by trying each pair of words, or of tokens, in each window."""
     starts = [sum(len(word) + 1 for word in words[:place]) for place in range(len(words))]
     best = {}
     for window, pair in zip(windows, logits, strict=True):
@@ -35,9 +36,13 @@ def brute_force(words, windows, logits, longest, in_words):
         ]
         for i, first in enumerate(owned):
             for j, last in enumerate(owned):
-                if first and last and i <= j and (j - i if in_words else last[0] - first[-1]) < longest:
+                scores = [start[s] * end[e] for s in first for e in last if 0 <= e - s < longest]
+                if in_words:
+                    fits = first and last and 0 <= j - i < longest
+                    scores = [sum(start[t] for t in first) * sum(end[t] for t in last)] if fits else []
+                if scores:
                     span = starts[i], starts[j] + len(words[j])
-                    best[span] = max(best.get(span, 0), sum(start[t] for t in first) * sum(end[t] for t in last))
+                    best[span] = max(best.get(span, 0), *scores)
     return best
 
 
@@ -89,7 +94,7 @@ def test_tokenising_in_pieces_changes_nothing(kind, monkeypatch):
 
 def decode(logits, context="Tom ran", kind="reader", **options):
     cutter = CUTTERS[kind]
-    (window,) = cutter.cut("a", context)
+    (window,) = cutter.cut("a", getattr(context, "text", context))
     decoder = SpanDecoder(context, top_k=99, max_answer_len=15, whole_words=cutter.whole_words, **options)
     row = np.zeros(len(window))
     row[: len(logits)] = logits
@@ -104,6 +109,11 @@ def test_the_threshold_decides_between_no_answer_and_the_best_span():
     assert decoder.answers(allow_null=True, null_threshold=0.99)[0]["answer"] == ""
     assert decoder.answers(allow_null=True, null_threshold=1.01)[0]["answer"] == "Tom"
     assert decoder.answers(allow_null=True, null_threshold=-1000)[0]["score"] == 1
+
+
+def test_a_passages_boundaries_are_not_crossed():
+    answers = decode([], Passage("Tom ran far", boundaries=[4])).answers()
+    assert {answer["answer"] for answer in answers} == {"Tom", "ran", "far", "ran far"}
 
 
 def test_ties_go_to_the_earliest_span():

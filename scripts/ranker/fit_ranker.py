@@ -1,8 +1,8 @@
 """Fit the sentence ranker, hf_mrc/bundled/search/ranker.safetensors.
 
-    python scripts/fit_ranker.py DATA runs/collections/*
+    python scripts/ranker/fit_ranker.py DATA runs/collections/*
 
-scripts/README.md describes DATA, and how to make the collections. Each network is fitted on what the ones before it
+The README beside this describes DATA and the collections. Each network is fitted on what the ones before it
 give, so that it learns from their mistakes. This takes about five minutes on one core.
 """
 
@@ -24,19 +24,19 @@ from torch import Tensor
 from torch.nn import functional as F
 
 import hf_mrc
-from hf_mrc.answering.choices import Choice, Form, find_choices
+from hf_mrc.answering.choices import Choice, Form, choose_answer, find_choices
 from hf_mrc.answering.from_documents import rerank, standing
 from hf_mrc.answering.options import Options
 from hf_mrc.answering.reading import Reading, read_shortlist
 from hf_mrc.data.evidence import answer_f1, is_evidence
 from hf_mrc.documents.features import Candidates, Features, find_candidates
-from hf_mrc.documents.passage import Passage, Sentence
+from hf_mrc.documents.passage import DEFAULT_PASSAGES, Passage, Sentence
 from hf_mrc.documents.ranker import RANKER_FILE, Ranker
-from hf_mrc.documents.search import DEFAULT_PASSAGES, Hits, Query, make_query, search
+from hf_mrc.documents.search import Hits, Query, make_query, search
 from hf_mrc.documents.shortlist import Ranking, make_shortlist
 
 WIDTHS = {"term": 24, "sentence": 32, "rerank.hidden": 16, "confidence.hidden": 16, "choose.hidden": 48}
-BATCH, LEARNING_RATE, WEIGHT_DECAY = 32, 0.006, 0.1
+BATCH, LEARNING_RATE, WEIGHT_DECAY = 32, 0.006, 0.15
 
 
 class Row(NamedTuple):
@@ -86,7 +86,8 @@ def fit(
     rows: list[Row], forward: Callable[..., Tensor], loss: Callable[[Tensor, Tensor], Tensor], epochs: int
 ) -> dict[str, Any]:
     """The weights that `forward(ranker, *inputs)` uses."""
-    rows = sorted(random.sample(rows, len(rows)), key=lambda row: row.inputs[1].size // 40)  # for less padding
+    rows = random.sample(rows, len(rows))
+    rows.sort(key=lambda row: max(each.size for each in row.inputs) // 400)  # like sizes need less padding
     batches = [
         (
             [padded(arrays) for arrays in zip(*(row.inputs for row in part), strict=True)],
@@ -151,11 +152,13 @@ def choice_target(choice: Choice, asked: Asked) -> float:
 def choice_rows(asked: Asked, reading: Reading, right: Sequence[bool]) -> list[Row]:
     if asked.answers is None or not any(right):
         return []
-    choices, features = find_choices(
+    choices, *features = find_choices(
         reading, max(np.flatnonzero(right), key=lambda at: reading.features[at, 0]), Options()
     )
     targets = np.array([choice_target(choice, asked) for choice in choices])
-    return [Row((reading.shortlist.question_features, features), targets, asked)]
+    if not asked.answers:  # a span where a sentence was wanted does less harm than the reverse, as both are shown
+        asked = asked._replace(weight=asked.weight / 2)
+    return [Row((*features, reading.shortlist.question_features), targets, asked)]
 
 
 def confidence_row(asked: Asked, reading: Reading, right: Sequence[bool], ranker: Ranker) -> Row:
@@ -166,8 +169,7 @@ def confidence_row(asked: Asked, reading: Reading, right: Sequence[bool], ranker
     for index in best:
         f1 = 0.0
         if asked.answers and not right[index]:
-            choices, features = find_choices(reading, index, Options())
-            choice = choices[ranker.choose(features, shortlist.question_features).argmax()]
+            choice = choose_answer(ranker, reading, index, Options())
             f1 = answer_f1(choice.text, asked.answers, by_character=asked.source == "cmrc")
         targets.append(right[index] or f1 >= 0.5)
     inputs = shortlist.hidden[best], reading.features[best], standing(log_probabilities)[best]
@@ -185,7 +187,7 @@ def solvable(rows: list[Row]) -> list[Row]:
 
 def fit_ranker(examples: list[Asked]) -> dict[str, Any]:
     rows = solvable(ranking_rows(examples))
-    weights = fit(rows, lambda ranker, *inputs: ranker.rank(Features(*inputs))[0], softmax_loss, epochs=10)
+    weights = fit(rows, lambda ranker, *inputs: ranker.rank(Features(*inputs))[0], softmax_loss, epochs=20)
 
     readings = read_all(examples, Ranker(weights))
     labelled = [
@@ -202,7 +204,7 @@ def fit_ranker(examples: list[Asked]) -> dict[str, Any]:
     )
 
     rows = solvable([row for each in labelled for row in choice_rows(*each)])
-    weights |= fit(rows, lambda ranker, question, choices: ranker.choose(choices, question), softmax_loss, epochs=14)
+    weights |= fit(rows, lambda ranker, *inputs: ranker.choose(*inputs), softmax_loss, epochs=14)
 
     rows = [confidence_row(*each, Ranker(weights)) for each in labelled]
     return weights | fit(rows, lambda ranker, *inputs: ranker.confidence(*inputs), logistic_loss, epochs=8)

@@ -1,18 +1,18 @@
 """Make the word vectors that the search uses, hf_mrc/bundled/search/vectors.safetensors.
 
-    python scripts/distill_search_vectors.py DATA --work runs/vectors
+    python scripts/ranker/distill_vectors.py DATA runs/collections/*
 
-DATA is the folder of public data that scripts/README.md describes. This takes about twenty minutes on one core.
+The README beside this describes DATA and the collections. This takes about five minutes on one core.
 
-1. A sentence encoder, the teacher, embeds each of the commonest stems, and about 200,000 sentences and queries.
+1. A sentence encoder, the teacher, embeds each of the commonest stems, and about 180,000 sentences and queries.
 2. Distillation: the stems' vectors are trained so that their sum over a text points where the teacher's embedding does.
 3. Tuning: beside that, a question's sum must be nearer to its answer's than to those of the other answers in a batch.
+   A heading counts as a question, which the text under it answers.
 """
 
 from __future__ import annotations
 
 import argparse
-import gzip
 import hashlib
 import json
 import random
@@ -20,38 +20,39 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
+from ranker_examples import rows
 from torch import Tensor
 from torch.nn import functional as F
 from tqdm import tqdm
 from transformers import AutoModel, AutoTokenizer
 
+from hf_mrc.documents.chunking import cut_passages
+from hf_mrc.documents.outline import TITLES
+from hf_mrc.documents.passage import Passage
 from hf_mrc.documents.terms import find_words, stems_of
+from hf_mrc.documents.vectors import VECTORS_FILE, save_vectors
+from hf_mrc.parsing.reading import read_file
 from hf_mrc.text.sentences import sentence_around, sentences
 
 TEACHER = "sentence-transformers/all-MiniLM-L6-v2"  # Apache-2.0
 STEMS, WIDTH = 28_000, 256
-EPOCHS, BATCH, LEARNING_RATE = 8, 512, 0.01
+EPOCHS, BATCH, LEARNING_RATE = 4, 512, 0.01
 PAIR_WEIGHT, TEMPERATURE = 0.1, 0.07
-SENTENCES = {"structured": 70_000, "peps": 10_000, "wikipedia-1": 25_000, "health": 6000, "forum": 8000}
-QUERIES = 50_000
+SENTENCES = {"markdown": 55_000, "manuals": 45_000, "peps": 6000, "wikipedia-1": 20_000, "health": 6000, "forum": 8000}
+QUERIES = 40_000
 
 
-def rows(path: Path) -> Iterator[dict[str, Any]]:
-    with gzip.open(path, "rt", encoding="utf-8") as file:
-        yield from map(json.loads, file)
-
-
-def read_prose(data: Path) -> dict[str, list[str]]:
+def read_prose(data: Path, passages: Sequence[Passage]) -> dict[str, list[str]]:
     """Paragraphs by their source. The prose that the benchmark's collections share is left out."""
     prose = {name: data / "prose" / f"{name}.jsonl.gz" for name in ("wikipedia-1", "health", "forum", "techdocs")}
     texts = {name: [row["text"] for row in rows(prose[name])] for name in ("wikipedia-1", "health", "forum")}
     texts["peps"] = [row["text"] for row in rows(prose["techdocs"]) if row["source"] == "peps"]
-    documents = [row["markdown"] for path in sorted((data / "structured").glob("*.gz")) for row in rows(path)]
-    texts["structured"] = [line for document in documents for line in document.splitlines() if line.strip()]
+    for passage in passages:
+        kind = "markdown" if passage.source.endswith(".md") else "manuals"
+        texts.setdefault(kind, []).append(passage.text)
     return texts
 
 
@@ -67,6 +68,14 @@ def read_pairs(data: Path) -> list[tuple[str, str]]:
                 context, start = paragraph["context"], asked["answers"][0]["answer_start"]
                 pairs.append((asked["question"], context[slice(*sentence_around(context, start, start + 1, 300))]))
     return pairs
+
+
+def heading_pairs(passages: Sequence[Passage]) -> Iterator[tuple[str, str]]:
+    """Each heading or defined term of these documents, with the start of the text under it."""
+    for passage in passages:
+        body = [sentence for sentence in passage.sentences if sentence.kind not in TITLES]
+        if body and passage.headings and passage.sentences[0].kind in TITLES:
+            yield passage.headings[-1].text, passage.text[body[0].start :][:400]
 
 
 def choose_stems(prose: dict[str, list[str]]) -> tuple[dict[str, str], Tensor]:
@@ -138,13 +147,16 @@ def train(table: Tensor, texts: list[list[int]], targets: Tensor, pairs: list[tu
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
+    parser.add_argument("collections", type=Path, nargs="+")
     parser.add_argument("--work", type=Path, default=Path("runs/vectors"))
-    parser.add_argument("--output", type=Path)
+    parser.add_argument("--output", type=Path, default=VECTORS_FILE)
     args = parser.parse_args()
     random.seed(0)
     torch.manual_seed(0)
 
-    prose = read_prose(args.data)
+    files = [file for folder in args.collections for file in sorted((folder / "docs").iterdir())]
+    passages = [passage for file in files for passage in cut_passages(read_file(file), file.name)]
+    prose = read_prose(args.data, passages)
     spellings, frequencies = choose_stems(prose)
     texts = random.sample([row["question"] for row in rows(args.data / "pairs" / "queries.jsonl.gz")], QUERIES)
     for name, count in SENTENCES.items():
@@ -164,10 +176,9 @@ def main() -> None:
         return [row for word in find_words(text) for row in word_rows(word)]
 
     table = words * (0.001 / (0.001 + frequencies))[:, None] * WIDTH**0.5 / 2  # common words start short
-    pairs = [(text_rows(question), text_rows(answer)) for question, answer in read_pairs(args.data)]
+    text_pairs = read_pairs(args.data) + 2 * list(heading_pairs(passages))
+    pairs = [(text_rows(question), text_rows(answer)) for question, answer in text_pairs]
     table = train(table, [text_rows(text) for text in texts], targets, pairs)
-
-    from hf_mrc.documents.vectors import save_vectors
 
     save_vectors(list(spellings), table.numpy(), args.output)
 

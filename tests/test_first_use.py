@@ -10,7 +10,7 @@ import subprocess
 import sys
 
 import pytest
-from helpers import ROOT, C, Q
+from helpers import ROOT, C, Q, python
 
 COMMAND = [sys.executable, "-m", "hf_mrc"]
 USES = {
@@ -43,3 +43,14 @@ def test_no_socket_is_opened_and_only_our_cache_is_written(use, tmp_path):
     allowed = cache, temporary, "/dev"
     assert [path for path in paths if not any(map(path.is_relative_to, allowed))] == []
     assert [path for path in temporary.rglob("*") if path.is_file()] == []
+
+
+def test_the_first_answers_in_both_languages_need_no_pytorch_and_no_cache(tmp_path):
+    code = f"""
+import sys, hf_mrc
+found = hf_mrc.pipeline()([({Q!r}, {C!r}), ("故宫位于哪里？", "故宫位于北京。")])
+print([each["answer"] for each in found] == ["Tartu", "北京"])
+print("torch" in sys.modules)
+"""
+    assert python(code, env=os.environ | {"HF_MRC_CACHE": str(tmp_path / "cache")}).split() == ["True", "False"]
+    assert not (tmp_path / "cache").exists()

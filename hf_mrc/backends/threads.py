@@ -1,4 +1,4 @@
-"""How many threads a back end may use."""
+"""How many threads a backend may use."""
 
 from __future__ import annotations
 

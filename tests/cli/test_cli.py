@@ -160,7 +160,7 @@ def with_closed(descriptor, *argv, **options):
     return subprocess.run(command, capture_output=True, text=True, **options)
 
 
-@pytest.mark.parametrize(("descriptor", "text", "message"), [(0, [], "no text to read"), (1, ["-c", C], "output is closed")])
+@pytest.mark.parametrize(("descriptor", "text", "message"), [(0, [], "is empty"), (1, ["-c", C], "output is closed")])
 def test_a_closed_input_or_output_gets_one_line(descriptor, text, message):
     done = with_closed(descriptor, "answer", "-q", Q, *text, "--model", EXPORT)
     assert (done.returncode, done.stderr.count("\n"), message in done.stderr) == (1, 1, True)

@@ -19,7 +19,12 @@ DOCUMENT_BYTES = 1000 * MB
 """A PDF or an office file, most of which is pictures."""
 MIXED_BYTES = 200 * MB
 """A mailbox, RTF or an old Office file, which is held in memory with its pictures and attachments."""
-RST_BYTES = 5 * MB
+RST_BYTES = 2 * MB
+RST_MARKS = 5000
+"""Asterisks and backticks between two empty lines, over which docutils takes quadratic time."""
+SHEET_CELLS = 1_000_000
+"""In an Excel file. Each takes nearly 3,000 bytes while it is converted."""
+TABLE_COLUMNS = 100_000
 DOCUMENT_TEXT_BYTES = 50 * MB
 DOCUMENT_ELEMENTS = 3_000_000
 """The tags, cells and runs of text in one document, each of which takes some hundreds of bytes while it is parsed."""

@@ -63,8 +63,7 @@ class BlockBuilder:
 
     def open(self, tag: str, style: int = 0, level: int = 0, indent: int = 0, span: tuple[int, int] = (1, 1)) -> None:
         """Start an element. `level` is a heading's, `indent` adds to the depth, and `span` is columns and rows."""
-        self._elements += 1
-        limits.check_elements(self._elements + len(self._segments))
+        self._count(1)
         if tag in _BLOCK_TAGS:
             self._end_block()
             self._close_implied(tag)
@@ -78,7 +77,7 @@ class BlockBuilder:
             self._starts_item |= tag == "li"
             self._follows_term &= tag not in ("dd", "dl", "details")
             if tag == "table":
-                self._tables.append(OpenTable(len(self._drafts), self._depth()))
+                self._tables.append(OpenTable(len(self._drafts), self._depth(), self._count))
             elif self._tables and tag == "tr":
                 self._tables[-1].start_row()
             elif self._tables and tag in ("td", "th") and not style & HIDDEN:
@@ -139,6 +138,7 @@ class BlockBuilder:
         elif text[:1].isspace() and (not self._segments or self._segments[-1].text[-1].isspace()):
             segment = segment.part(len(text) - len(text.lstrip()), len(text))
         if segment.text:
+            self._count(1)
             self._segments.append(segment)
             self._styles.append(style)
 
@@ -164,6 +164,10 @@ class BlockBuilder:
         self._close_from(0)
         self._end_block()
         return infer_structure(self._drafts)
+
+    def _count(self, elements: int) -> None:
+        self._elements += elements
+        limits.check_elements(self._elements)
 
     def _nearest(self, tag: str) -> int:
         indices = self._open[tag]
@@ -213,7 +217,6 @@ class BlockBuilder:
         if not self._segments:
             return
         segments, styles = trimmed(self._segments), self._styles
-        self._elements += len(segments)
         self._segments, self._styles, self._raised_from = [], [], 0
         if not any(segment.text for segment in segments):
             return

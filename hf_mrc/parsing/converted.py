@@ -49,7 +49,8 @@ def read_converted(data: bytes, name: str) -> Content:
 def read_workbook(package: Package, raw: IO[bytes], name: str) -> Content:
     """Read an Excel file, once its cells have been counted."""
     sheets = [part for part in package.parts if part.startswith("xl/worksheets/")]
-    limits.check_elements(sum(package.count(part, b"<c ") for part in sheets))
+    if sum(package.count(part, b"<c ") for part in sheets) > limits.SHEET_CELLS:
+        raise ValueError(f"{name} is larger than the limit of {limits.SHEET_CELLS:,} cells. Save it as CSV.")
     raw.seek(0)
     return read_converted(raw.read(), name)
 

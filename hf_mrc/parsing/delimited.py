@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 
 from hf_mrc import limits
-from hf_mrc.parsing.blocks import Content
+from hf_mrc.parsing.blocks import Block, Content
 from hf_mrc.parsing.grid import GridCell, table_blocks
 from hf_mrc.parsing.inline import visible_parts
 from hf_mrc.parsing.source_map import Segment
@@ -28,12 +28,24 @@ def read_delimited(text: str) -> Content:
     delimiter = declared[1] if declared else choose_delimiter(sample)
     _, width = _commonest_width(split_rows(sample, delimiter))
     written = sum(len(block.text) for block in table_blocks(_rows(sample, delimiter), usually_has_header=True))
-    if written * len(text) > limits.TABLE_CHARACTERS * len(sample):
-        raise limits.TooLargeError(f"{limits.TABLE_CHARACTERS:,} characters, with each value's column name")
+    _check_written(written * len(text) // max(len(sample), 1))  # an estimate, so as to refuse at once
     rows = _rows(text, delimiter, start)
     if delimiter == ",":
         rows = (_rejoined(row, width) if len(row) > width else row for row in rows)
-    return Content(text, table_blocks(rows, usually_has_header=True))
+    return Content(text, _within_limit(table_blocks(rows, usually_has_header=True)))
+
+
+def _within_limit(blocks: Iterator[Block]) -> Iterator[Block]:
+    written = 0
+    for block in blocks:
+        written += len(block.text)
+        _check_written(written)
+        yield block
+
+
+def _check_written(characters: int) -> None:
+    if characters > limits.TABLE_CHARACTERS:
+        raise limits.TooLargeError(f"{limits.TABLE_CHARACTERS:,} characters, with each value's column name")
 
 
 def choose_delimiter(sample: str, header_merit: Callable[[list[str]], tuple[int, ...]] = lambda names: ()) -> str:
@@ -68,6 +80,8 @@ def _rows(text: str, delimiter: str, start: int = 0) -> Iterator[list[GridCell]]
             if any(cell.text for cell in row):
                 yield row
             row = []
+        elif len(row) > limits.TABLE_COLUMNS:
+            raise limits.TooLargeError(f"{limits.TABLE_COLUMNS:,} columns")
 
 
 def _segments(cell: str, start: int) -> list[Segment]:

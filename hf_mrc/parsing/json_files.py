@@ -35,7 +35,7 @@ def is_json(text: str) -> bool:
 
 def read_json(source: str, name: str) -> Content:
     """Read a record as a row, any other field as a row of its own, and a nested object as a term with its fields."""
-    limits.check_elements(sum(map(source.count, ('":', "[", "{", ","))) // 2)
+    limits.check_elements(sum(map(source.count, ('":', "[", "{", ",", "\\"))) // 2)
     _check(source, name)
     values = _parse(source)
     root = values[0] if len(values) == 1 else values

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from email import message_from_bytes, policy
+from email.headerregistry import HeaderRegistry
 from email.message import EmailMessage
 from typing import Any
 
@@ -19,13 +20,16 @@ _SEPARATOR = re.compile(rb"^From \S+ .*\d:\d\d.*\n", re.MULTILINE)
 _FIELDS = ("From", "To", "Cc", "Date")
 _LOOSE_LABELS = ("us-ascii", "iso-8859-1", "gb2312", "unknown-8bit")  # mail so labelled often holds more
 _NAMES_SHOWN = 5
+_LONGEST_FIELD = 5000  # characters. The email package takes quadratic time over a header.
+_HEADERS = HeaderRegistry()
+_POLICY = policy.default.clone(header_factory=lambda name, value: _HEADERS(name, value[:_LONGEST_FIELD]))
 
 
 def read_mail(data: bytes, name: str) -> Content:
     data = data.removeprefix(b"\xef\xbb\xbf")
     messages = _SEPARATOR.split(data)[1:] if _SEPARATOR.match(data) else [data]
     unread: list[str] = []
-    content = extracted(_blocks(message_from_bytes(raw, policy=policy.default), name, unread) for raw in messages)
+    content = extracted(_blocks(message_from_bytes(raw, policy=_POLICY), name, unread) for raw in messages)
     if unread:
         more = f" and {len(unread) - _NAMES_SHOWN} more" if len(unread) > _NAMES_SHOWN else ""
         content.unread = f"{name} has attachments that were not read: {', '.join(unread[:_NAMES_SHOWN])}{more}."

@@ -9,13 +9,14 @@ import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 from zipfile import BadZipFile
 
 from hf_mrc import limits
 from hf_mrc.files import as_text, open_bytes, read_stream, starts_with, zip_members
-from hf_mrc.parsing.blocks import Content
+from hf_mrc.parsing.blocks import Block, Content
 
 _ADVICE = "Save it as PDF, DOCX, HTML, Markdown or text."
 _SUFFIXES = {
@@ -107,11 +108,11 @@ def read_string(text: str, name: str) -> Content:
         if form == "delimited":
             from hf_mrc.parsing.delimited import read_delimited
 
-            return read_delimited(text)
+            return _lazily_explained(read_delimited(text), name)
         if form == "json":
             from hf_mrc.parsing.json_files import read_json
 
-            return read_json(text, name)
+            return _lazily_explained(read_json(text, name), name)
         if form == "rst":
             from hf_mrc.parsing.restructured import read_restructured
 
@@ -184,6 +185,16 @@ def _explained(name: str) -> Iterator[None]:
         raise ValueError(f"{name} {limits.TOO_DEEP}.") from None
     except (BadZipFile, zlib.error, SyntaxError, LookupError, AttributeError, TypeError, RuntimeError) as error:
         raise ValueError(f"{name} is damaged or incomplete ({error}). Open it and save it again.") from error
+
+
+def _lazily_explained(content: Content, name: str) -> Content:
+    """Explain errors too that arise later, while the blocks are being made."""
+
+    def blocks() -> Iterator[Block]:
+        with _explained(name):
+            yield from content.blocks
+
+    return replace(content, blocks=blocks())
 
 
 def _suffix(name: str) -> str:

@@ -124,6 +124,8 @@ class _RestructuredReader:
 
 def read_restructured(source: str, name: str) -> Content:
     limits.check_size(name, len(source), limits.RST_BYTES)
+    if any(part.count("*") + part.count("`") > limits.RST_MARKS for part in re.split(r"\n[ \t\r]*\n", source)):
+        raise limits.TooLargeError(f"{limits.RST_MARKS:,} asterisks and backticks without an empty line")
     reader = _RestructuredReader(source)
     reader.read(source)
     return Content(source, reader.builder.finish())

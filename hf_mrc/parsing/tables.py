@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from hf_mrc.parsing.blocks import Kind
@@ -24,10 +25,13 @@ class _Cell:
 
 
 class OpenTable:
-    """A table that is being read. Its cells' content goes among the document's drafts, from index `start` on."""
+    """A table that is being read. Its cells' content goes among the document's drafts, from index `start` on.
 
-    def __init__(self, start: int, depth: int) -> None:
-        self._start, self._depth = start, depth
+    `count` is told the size of each row, which merged cells can make far larger than its markup.
+    """
+
+    def __init__(self, start: int, depth: int, count: Callable[[int], None]) -> None:
+        self._start, self._depth, self._count = start, depth, count
         self._rows: list[list[_Cell]] = [[]]
         self._is_in_cell = False
         self._nesting = 0
@@ -65,7 +69,10 @@ class OpenTable:
             return
         in_cells = {index for row in self._rows for cell in row for index in range(cell.start, cell.end)}
         captions = [draft for index, draft in enumerate(content, self._start) if index not in in_cells]
-        drafts[self._start :] = captions + [Draft(block, []) for block in table_blocks(grid, self._depth)]
+        drafts[self._start :] = captions
+        for block in table_blocks(grid, self._depth):
+            self._count(len(block.segments) // 2 + len(block.text) // 100)
+            drafts.append(Draft(block, []))
 
 
 def _has_column_names(grid: list[list[GridCell]]) -> bool:

@@ -92,8 +92,11 @@ class _LatexReader:
             self._write(unicodedata.normalize("NFC", letter), *token.span())
         elif written.isspace():
             self.builder.text(Segment(" ", *token.span()))
+        elif written in _SIGNS:
+            self._write(_SIGNS[written], *token.span())
         else:
-            self._write(_SIGNS.get(written, written.removeprefix("\\")), *token.span())
+            text = written.removeprefix("\\")
+            self._write(text, token.end() - len(text), token.end())
 
     def _write(self, text: str, start: int, end: int) -> None:
         self._start_cell()

@@ -1,0 +1,61 @@
+"""The grid that every format's tables go through, and CSV files."""
+
+import pytest
+from outlines import outline
+
+from hf_mrc.parsing.reading import read_string
+
+FEES = ['ROW Item: Permit, "A", Price: £85', "ROW Item: Key, Price: £25"]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        'Item,Price\n"Permit, ""A""",£85\nKey,£25',
+        'sep=;\r\n;\r\nItem;Price\r\n"Permit, ""A""";£85\r\n;\r\nKey;£25\r\n',
+        'Item\tPrice\t\rPermit, "A"\t£85\t\rKey\t£25\t\r',
+        '"Item", "Price"\n"Permit, ""A""", "£85"\n\n"Key", "£25"\n',
+        ',Item,Price\n0,"Permit, ""A""",£85\n1,Key,£25',
+        ',,\n,Item,Price\n,"Permit, ""A""",£85\n,Item,Price\n,Key,£25',
+    ],
+)
+def test_a_csv_file_as_people_save_it(source):
+    assert outline(read_string(source, "a.csv")) == FEES
+    *_, row = read_string(source, "a.csv").blocks
+    assert [(cell.column, row.text[cell.start : cell.end]) for cell in row.cells] == [("Item", "Key"), ("Price", "£25")]
+    assert source[row.segments[-1].start : row.segments[-1].end] == "£25"
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("Fees\nItem,Price\nKey,£25", ["CAPTION Fees", "ROW Item: Key, Price: £25"]),
+        ("Rent,£950\nKey,£25", ["ROW Rent: £950", "ROW Key: £25"]),
+        ("Ada,1990,Oslo\nTom,1985,Rome", ["ROW Ada, 1990, Oslo", "ROW Tom, 1985, Rome"]),
+        ("Item,Price\nKey,£25\nRent,£1,200", ["ROW Item: Key, Price: £25", "ROW Item: Rent, Price: £1,200"]),
+        ("Name,Pay\nAda,5\nBob,\nTom,7", ["ROW Name: Ada, Pay: 5", "ROW Name: Bob", "ROW Name: Tom, Pay: 7"]),
+        ("Name,City\nAda,Oslo", ["ROW Name: City", "ROW Name: Ada, City: Oslo"]),
+        (
+            ",Sales,,Costs,\n,2019,2018,2019,2018\nEurope:,,,,\nOslo,1,2,3,4",
+            ["TERM Europe:", "  ROW Oslo, Sales 2019: 1, Sales 2018: 2, Costs 2019: 3, Costs 2018: 4"],
+        ),
+        (
+            "Item,Price\nKey,5\nStaff:,\nName,Age\nAda,30",
+            ["ROW Item: Key, Price: 5", "TERM Staff:", "  ROW Name: Ada, Age: 30"],
+        ),
+    ],
+    ids=["title", "no header", "years", "thousands", "missing value", "unsure header", "two header rows", "two tables"],
+)
+def test_the_header_is_found(source, expected):
+    assert outline(read_string(source, "a.csv")) == expected
+
+
+def test_merged_cells():
+    html = """<table><tr><th colspan=4>Fees
+        <tr><th rowspan=2>Day<th colspan=3>Price<tr><th colspan=2>Adult<th>Child
+        <tr><td rowspan=2>Monday<td>$<td>8<td>4<tr><td colspan=3>free</table>"""
+    assert outline(read_string(html, "a.html")) == [
+        "CAPTION Fees",
+        "ROW Day: Monday, Price Adult: $8, Price Child: 4",
+        "ROW Day: Monday, Price Adult / Price Child: free",
+    ]

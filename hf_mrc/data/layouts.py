@@ -72,7 +72,7 @@ def labelled_spans(row: Row, columns: Columns) -> Inner:
         return None
     fields = {name: row[name] for name in row if name not in (key, "answer", "_task_hash")}
     if is_prodigy and row["answer"] != "accept":  # Prodigy's `answer` is the verdict on the spans
-        return [("", fields)]
+        raise BadRowError(f"it was not accepted in Prodigy, but marked {row['answer']!r}")
     answers = [{"text": row["text"][start:end], "start": start} for start, end in map(_span_offsets, spans)]
     return [("", fields | {"answers": answers})]
 
@@ -136,6 +136,9 @@ def records_in(value: object, place: str, columns: Columns, inherited: Row | Non
         try:
             inner = layout(value, columns)
             parts = None if inner is None else list(inner)
+        except BadRowError as fault:
+            yield Record(place, {}, str(fault))
+            return
         except (KeyError, TypeError, AttributeError, IndexError, ValueError) as error:
             yield Record(place, {}, f"it resembles the layout {layout.__name__}, but is not quite that ({error!r:.60})")
             return

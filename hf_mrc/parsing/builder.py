@@ -125,8 +125,8 @@ class BlockBuilder:
         if style & (HIDDEN | STRUCK):
             return
         text = segment.text
-        if not text.isascii():
-            parts = visible_parts(Segment(text.replace("\xa0", " "), segment.start, segment.end))
+        if not text.isprintable():
+            parts = visible_parts(segment)
             if len(parts) != 1:
                 for part in parts:
                     self.text(part, style)

@@ -79,12 +79,14 @@ def columns_of_figures(rows: list[Row], width: int) -> list[int]:
 
 def count_header_rows(top: list[Row]) -> int:
     count = 1
-    while count < min(len(top) - 1, _MOST_HEADER_ROWS) and _continues_header(top[count - 1], top[count]):
+    while count < min(len(top) - 1, _MOST_HEADER_ROWS) and _continues_header(
+        top[count - 1], top[count], top[count + 1 :]
+    ):
         count += 1
     return count
 
 
-def _continues_header(above: Row, row: Row) -> bool:
+def _continues_header(above: Row, row: Row, below: list[Row]) -> bool:
     if stands_alone(row):
         return False
     if _is_marked(row) or (row[0] is above[0] and row[0] is not EMPTY):
@@ -92,11 +94,16 @@ def _continues_header(above: Row, row: Row) -> bool:
     values = [cell.text for cell in filled(row[1:])]
     if any(_is_amount(text) or len(text) > LONGEST_NAME for text in values):
         return False
+    figures = [row[column].text for column in columns_of_figures(below, len(row))]
     if not row[0].text:
-        return not above[0].text or len(filled(above)) < len(above)
+        are_units = set(values) <= set(figures)  # such as $ and kg
+        return are_units or not above[0].text or len(filled(above)) < len(above)
     has_gaps = len(filled(above[1:])) < len(values)
     is_merged = any(cell.columns > 1 for cell in above)
-    return has_gaps and (is_merged or not above[0].text or all(re.search(r"(?:19|20)\d\d", text) for text in values))
+    names_figures = bool(figures) and all(text and not _AMOUNT.fullmatch(text) for text in figures)
+    return has_gaps and (
+        is_merged or names_figures or not above[0].text or all(re.search(r"(?:19|20)\d\d", text) for text in values)
+    )
 
 
 def column_names(header: list[Row]) -> list[str]:

@@ -6,10 +6,7 @@ import re
 
 from hf_mrc.parsing.source_map import Segment
 
-INVISIBLE = "\xad\u200b\u2060\ufeff"
-"""The soft hyphen, and spaces of no width."""
-_VISIBLE_RUN = re.compile(f"[^{INVISIBLE}]+")
-_ANY_INVISIBLE = re.compile(f"[{INVISIBLE}]")
+_INVISIBLE = re.compile(r"[\xad\u200b\u2060\ufeff\0]+|\x1b\[[\d;]*[mK]")
 
 _RAISED = str.maketrans("0123456789+-−–n", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻ⁿ")
 _POWER = re.compile(r"[-+−–]?(?:\d{1,3}|n)|\d?[-+−]")
@@ -21,10 +18,12 @@ _ORDINAL = re.compile(r"st|nd|rd|th|[eè]re?|[eè]me|[eoaºª]")
 
 
 def visible_parts(segment: Segment) -> list[Segment]:
-    """Cut soft hyphens and spaces of no width out of a segment."""
-    if segment.text.isascii() or not _ANY_INVISIBLE.search(segment.text):
+    """Cut out soft hyphens, spaces of no width and a terminal's colour codes. A no-break space becomes a space."""
+    if segment.text.isprintable():
         return [segment]
-    return [segment.part(*run.span()) for run in _VISIBLE_RUN.finditer(segment.text)]
+    segment = Segment(segment.text.replace("\xa0", " "), segment.start, segment.end)
+    edges = [0, *(edge for unseen in _INVISIBLE.finditer(segment.text) for edge in unseen.span()), len(segment.text)]
+    return [segment.part(start, end) for start, end in zip(edges[::2], edges[1::2], strict=True) if start < end]
 
 
 def superscript(before: str, raised: str) -> str:

@@ -20,4 +20,5 @@ def test_an_export_gives_its_answers(name):
 
 def test_a_span_that_was_rejected_is_no_answer(tmp_path):
     (tmp_path / "a.jsonl").write_text((FOLDER / "prodigy.jsonl").read_text().replace("accept", "reject", 1))
-    assert [example.answers for example in ExampleReader(tmp_path / "a.jsonl", "predict")] == [[], ["Mondays"]]
+    with pytest.raises(ValueError, match="line 1: it was not accepted in Prodigy"):
+        list(ExampleReader(tmp_path / "a.jsonl", "train"))

@@ -43,8 +43,21 @@ def test_a_csv_file_as_people_save_it(source):
             "Item,Price\nKey,5\nStaff:,\nName,Age\nAda,30",
             ["ROW Item: Key, Price: 5", "TERM Staff:", "  ROW Name: Ada, Age: 30"],
         ),
+        ("Goods,,Tax\nItem,Price,Rate\nKey,5,2", ["ROW Goods Item: Key, Price: 5, Tax Rate: 2"]),
+        ("Item,Weight\n,kg\nSpare\xa0key,5", ["ROW Item: Spare key, Weight kg: 5"]),
     ],
-    ids=["title", "no header", "years", "thousands", "missing value", "unsure header", "two header rows", "two tables"],
+    ids=[
+        "title",
+        "no header",
+        "years",
+        "thousands",
+        "missing value",
+        "unsure header",
+        "two header rows",
+        "two tables",
+        "groups",
+        "units",
+    ],
 )
 def test_the_header_is_found(source, expected):
     assert outline(read_string(source, "a.csv")) == expected

@@ -22,7 +22,7 @@ MIXED_BYTES = 200 * MB
 RST_BYTES = 2 * MB
 RST_MARKS = 5000
 """Asterisks and backticks between two empty lines, over which docutils takes quadratic time."""
-SHEET_CELLS = 1_000_000
+SHEET_CELLS = 500_000
 """In an Excel file. Each takes nearly 3,000 bytes while it is converted."""
 TABLE_COLUMNS = 100_000
 DOCUMENT_TEXT_BYTES = 50 * MB

@@ -60,7 +60,7 @@ def is_surely_header(top: list[Row]) -> bool:
         return True
     if not may_be_header(top):
         return False
-    if not first[0].text and any(row[0].text for row in top):
+    if count_header_rows(top) > 1 or (not first[0].text and any(row[0].text for row in top)):
         return True
     body = [row for row in top[1:] if texts(row) != texts(first)]
     return any(first[column].text for column in columns_of_figures(body, len(first)))
@@ -111,9 +111,10 @@ def column_names(header: list[Row]) -> list[str]:
     width = max(map(len, header), default=0)
     lines = [texts(row) + [""] * (width - len(row)) for row in header]
     if len(header) > 1 and all(cell.columns == 1 for row in header for cell in row):
-        lines = [
-            line if line is lines[-1] and sum(map(bool, line)) > 1 else [line[0], *_widen(line[1:])] for line in lines
-        ]
+        ends_with_note = sum(map(bool, lines[-1])) == 1 and not lines[0][0]  # such as "(in thousands)"
+        for line in lines if ends_with_note else lines[:-1]:
+            start = 0 if line[0] and lines[-1][0] else 1  # a corner is not the name of a group of columns
+            line[start:] = _widen(line[start:])
     return [" ".join(" ".join(dict.fromkeys(parts)).split())[:LONGEST_NAME] for parts in zip(*lines, strict=True)]
 
 

@@ -92,12 +92,14 @@ class _OpenDocumentReader:
     def _read_cell(self, cell: Element) -> None:
         span = (whole_number(cell.get("number-columns-spanned"), 1), whole_number(cell.get("number-rows-spanned"), 1))
         repeats = min(whole_number(cell.get("number-columns-repeated"), 1), _MOST_REPEATS)
-        if not len(cell) and repeats > 1:
+        if not len(cell) and "value" not in cell.attrib and repeats > 1:
             span, repeats = (repeats, 1), 1
         for _ in range(repeats):
             with self._builder.element("td", self._text_style(cell), span=span):
                 for child in cell:
                     self._read(child)
+                if not any(cell.itertext()):  # a script may save a value without the text that shows it
+                    self._builder.write(cell.get("value") or cell.get("date-value", ""))
 
     def _text_style(self, element: Element) -> int:
         properties = self._style(element)

@@ -43,7 +43,7 @@ def test_a_csv_file_as_people_save_it(source):
             "Item,Price\nKey,5\nStaff:,\nName,Age\nAda,30",
             ["ROW Item: Key, Price: 5", "TERM Staff:", "  ROW Name: Ada, Age: 30"],
         ),
-        ("Goods,,Tax\nItem,Price,Rate\nKey,5,2", ["ROW Goods Item: Key, Price: 5, Tax Rate: 2"]),
+        ("Goods,,Tax\nItem,Price,Rate\nKey,5,2", ["ROW Goods Item: Key, Goods Price: 5, Tax Rate: 2"]),
         ("Item,Weight\n,kg\nSpare\xa0key,5", ["ROW Item: Spare key, Weight kg: 5"]),
     ],
     ids=[

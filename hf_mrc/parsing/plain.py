@@ -197,12 +197,14 @@ class _Parser:
         if not count or lines[count].indent < first.indent + 2:
             return []
         terms = lines[:count]
+        if any(BULLET.match(term.text) or ITEM_NUMBER.match(term.text) for term in terms):
+            return []
         if all(OPTION.match(term.text) for term in terms):
             return terms
         if any(is_full(*pair, self._width) for pair in pairwise(lines[: count + 1])) or first.text.startswith("$ "):
             return []
         is_sentence = any(ends_sentence(term.text) and term.text.count(" ") > 1 for term in terms)
-        is_label = terms[-1].text.endswith(":") and terms[-1].text[0].isupper()
+        is_label = any(term.text.endswith(":") and term.text[0].isupper() for term in terms)
         return [] if is_sentence or is_label or terms[-1].text[-1] in "{\\" else terms
 
     def _paragraph(self) -> list[Block]:

@@ -24,7 +24,8 @@ def table_at(run: Sequence[Line], first: int) -> tuple[list[Block], int]:
     """The blocks of the table that starts at this line, and how many lines it takes. No lines, if there is none."""
     for split in (_cells_between_bars, _cells_between_tabs, _aligned_cells):
         top = split(run[first])
-        if len(top) < 2 or not any(cell.text for cell in top):
+        is_named_value = len(top) == 2 and top[0].text.endswith(":")
+        if len(top) < 2 or is_named_value or not any(cell.text for cell in top):
             continue
         rows, has_header, end = [top], False, first + 1
         while end < len(run):

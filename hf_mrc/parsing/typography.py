@@ -36,6 +36,11 @@ def ends_sentence(text: str) -> bool:
     return bool(_SENTENCE_END.search(text[-6:]))
 
 
+def are_named_values(above: str, below: str) -> bool:
+    """Whether two lines each have the form `Name: value`, and so stay apart."""
+    return above[0].islower() == below[0].islower() and all(map(NAME_AND_VALUE.match, (above, below)))
+
+
 def is_contents_line(text: str) -> bool:
     """Whether a row of dots leads to a page number, as in a table of contents or an index."""
     return text[-1:].isalnum() and bool(_LEADER.search(text[-80:]))

@@ -82,8 +82,9 @@ def _read_page(source: pypdfium2.PdfPage) -> Page:
         characters = Characters(text_page)
         graphics = read_graphics(source, characters.direction)
         runs = add_form_values(source, characters.runs(graphics), characters.direction)
-    is_scan = graphics.is_one_picture and sum(len(run.text) for run in runs) < _STAMP
-    return Page(join_runs(take_ruled_tables(runs, graphics), graphics.dots), graphics.page, is_scan)
+    items = join_runs(take_ruled_tables(runs, graphics), graphics.dots)
+    has_only_a_stamp = len(items) <= 2 and sum(len(run.text) for run in runs) < _STAMP
+    return Page(items, graphics.page, is_scan=has_only_a_stamp and graphics.picture_share > (0.6 if items else 0.2))
 
 
 def _unmark_typewriting(pages: list[Page]) -> None:

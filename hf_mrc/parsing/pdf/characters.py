@@ -59,7 +59,9 @@ class Characters:
             return []
         boxes = self._boxes()
         text, accents = compose_accents(self._text, self._indices, boxes)
-        indices, boxes = (np.delete(array, accents, axis=0) if accents else array for array in (self._indices, boxes))
+        indices = self._indices
+        if accents:
+            indices, boxes = np.delete(indices, accents), np.delete(boxes, accents, axis=0)
         objects = np.fromiter(map(_get_object, repeat(self._address), indices.tolist()), np.uintp, len(indices))
         is_struck = _struck(boxes, graphics)
         before_inner = np.flatnonzero(self._is_inner[indices[:-1] + 1])  # these reach to their word's last letter
@@ -90,6 +92,8 @@ class Characters:
                 mode = _get_render_mode(text_object) & 7
                 run.is_bold = run.is_bold or mode == pdfium.FPDF_TEXTRENDERMODE_FILL_STROKE
                 (invisible if mode == pdfium.FPDF_TEXTRENDERMODE_INVISIBLE else shown).append(run)
+        if self.direction != (1, 0) and _run_upward(shown):  # PDFium may take turned lines for one, and sort them
+            shown.sort(key=lambda run: (round(run.baseline), run.left))
         # OCR lays invisible text over the picture that shows it.
         return shown + [run for run in invisible if graphics.picture_area and _has_background(run, graphics)]
 
@@ -155,7 +159,7 @@ def _codes(text_page: pypdfium2.PdfTextPage) -> NDArray[np.uint32]:
     count = max(0, text_page.count_chars())
     units = (ctypes.c_ushort * (2 * count + 1))()
     if pdfium.FPDFText_GetText(text_page.raw, 0, count, units) == count + 1:
-        return np.frombuffer(units, np.uint16, count).astype("<u4")
+        return np.frombuffer(bytes(units), np.uint16, count).astype("<u4")
     codes = np.fromiter(map(pdfium.FPDFText_GetUnicode, repeat(text_page.raw), range(count)), "<u4", count)
     return np.where(codes > 0x10FFFF, 0xFFFD, codes).astype("<u4")
 
@@ -196,6 +200,11 @@ def _struck(boxes: NDArray[np.float32], graphics: Graphics) -> NDArray[np.bool_]
             overhang = max(left[crossed].min() - stroke.left, stroke.right - right[crossed].max())
             is_struck[crossed] |= overhang < 0.7 * height[crossed[0]]
     return is_struck
+
+
+def _run_upward(runs: list[Run]) -> bool:
+    steps = np.diff([run.baseline for run in runs])
+    return bool((steps < -1).sum() > (steps > 1).sum())
 
 
 def _has_background(run: Run, graphics: Graphics) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 import pypdfium2
 import pypdfium2.raw as pdfium
 
-from hf_mrc.parsing.pdf.graphics import annotations
+from hf_mrc.parsing.pdf.graphics import annotations_of
 from hf_mrc.parsing.pdf.layout import Box, Direction, Run
 
 _TICKED = (pdfium.FPDF_FORMFIELD_CHECKBOX, pdfium.FPDF_FORMFIELD_RADIOBUTTON)
@@ -22,7 +22,7 @@ _SIZE = 10.0  # points, for a value with no label
 def add_form_values(page: pypdfium2.PdfPage, runs: list[Run], direction: Direction) -> list[Run]:
     """The runs with each field's value beside its label."""
     rectangle = pdfium.FS_RECTF()
-    for annotation in annotations(page, pdfium.FPDF_ANNOT_WIDGET, pdfium.FPDF_ANNOT_FREETEXT):
+    for annotation in annotations_of(page, pdfium.FPDF_ANNOT_WIDGET, pdfium.FPDF_ANNOT_FREETEXT):
         if value := " ".join(_value(page, annotation).split()):
             pdfium.FPDFAnnot_GetRect(annotation, rectangle)
             _insert(runs, value, direction.box(rectangle.left, rectangle.bottom, rectangle.right, rectangle.top))

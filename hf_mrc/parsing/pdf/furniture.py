@@ -14,6 +14,8 @@ _PAGE_NUMBER = re.compile(
 _ROMAN = re.compile(r"(?=.)x{0,3}(?:ix|iv|v?i{0,3})")
 _INDEX_ENTRY = re.compile(r", \d{1,4}(?:[-–]\d{1,4})?,?$")
 _RUNNING_PAGES = 3
+_BOOKLET = 10  # pages, from which a document may have chapters and contents
+_LONGEST_INNER = 70  # characters, in a running head's second or third line
 _MARGIN = 0.1  # of the page's height
 
 Mark = tuple[str, int]
@@ -40,11 +42,11 @@ def drop_running_heads(pages: list[Page]) -> None:
         for line in on_page:
             height = round(line.baseline)
             is_usual_place = heights[height] >= max(_RUNNING_PAGES, 0.6 * lines_at[height])
-            if line in running and wordings.pop(wording := _wording(line), 0) > len(pages) / 2 and wording:
+            is_like_the_others = is_usual_place and (height, round(line.size)) in sizes and len(pages) >= _BOOKLET
+            is_roman_number = _ROMAN.fullmatch(line.text) and len(pages) >= _RUNNING_PAGES
+            if line in running and (wording := _wording(line)) and wordings.pop(wording, 0) > len(pages) / 2:
                 line.is_aside = True
-            elif line in running or (is_usual_place and (height, round(line.size)) in sizes and len(pages) > 9):
-                dropped.add(line)
-            elif _ROMAN.fullmatch(line.text) and len(pages) >= _RUNNING_PAGES:
+            elif line in running or is_like_the_others or is_roman_number:
                 dropped.add(line)
         page.items = [item for item in page.items if item not in dropped]
 
@@ -54,11 +56,15 @@ def _outermost(page: Page) -> list[Line]:
     lines = [line for line in page.lines() if not line.is_aside]
     heights = sorted({round(line.baseline) for line in lines})
     outer, inner = heights[:1] + heights[-1:], heights[1:3] + heights[-3:-1]
-    return [
-        line
-        for line in lines
-        if (height := round(line.baseline)) in outer or (height in inner and _is_in_margin(line, page))
-    ]
+    found = []
+    for line in lines:
+        height = round(line.baseline)
+        if height in outer or (height in inner and _is_in_margin(line, page) and len(line.text) < _LONGEST_INNER):
+            is_close_above_text = any(0 < below - height < 2.5 * line.size for below in heights[1:-3])
+            has_number = any(_PAGE_NUMBER.search(part.text) for part in line.parts)
+            if len(line.parts) == 1 or has_number or not is_close_above_text:  # else it is a table's header
+                found.append(line)
+    return found
 
 
 def _is_in_margin(line: Line, page: Page) -> bool:
@@ -66,7 +72,7 @@ def _is_in_margin(line: Line, page: Page) -> bool:
 
 
 def _is_running(line: Line, page: Page, count: int, page_count: int) -> bool:
-    if page_count > 9 and count < page_count / 4 and not _is_in_margin(line, page):
+    if page_count >= _BOOKLET and count < page_count / 4 and not _is_in_margin(line, page):
         return count >= _RUNNING_PAGES and any(_PAGE_NUMBER.search(part.text) for part in line.parts)
     return count >= _RUNNING_PAGES or (count == page_count == 2 and _is_in_margin(line, page))
 
@@ -95,7 +101,7 @@ def drop_contents(pages: list[Page]) -> None:
         if len(entries) < (1 if is_expected and entries and is_contents_line(lines[entries[0]].text) else 3):
             continue
         first = title if title is not None and title < entries[0] else entries[0]
-        if len(entries) > (entries[-1] - first) / 3 and (is_expected or len(pages) > 9):
+        if len(entries) > (entries[-1] - first) / 3 and (is_expected or len(pages) >= _BOOKLET):
             dropped = set(lines[first : entries[-1] + 1])
             page.items = [item for item in page.items if item not in dropped]
             follows_contents = len(lines) - entries[-1] < 5

@@ -29,8 +29,8 @@ class Graphics:
     picture_area: float = 0.0
 
     @property
-    def is_one_picture(self) -> bool:
-        return self.picture_area > 0.6 * _area(self.page)
+    def picture_share(self) -> float:
+        return self.picture_area / max(1.0, _area(self.page))
 
 
 def read_graphics(page: pypdfium2.PdfPage, direction: Direction) -> Graphics:
@@ -49,7 +49,7 @@ def read_graphics(page: pypdfium2.PdfPage, direction: Direction) -> Graphics:
         else:
             graphics.backgrounds.append(box)
             graphics.picture_area += _area(box) if kind == pdfium.FPDF_PAGEOBJ_IMAGE else 0
-    for annotation in annotations(page, pdfium.FPDF_ANNOT_STRIKEOUT):
+    for annotation in annotations_of(page, pdfium.FPDF_ANNOT_STRIKEOUT):
         corners = pdfium.FS_QUADPOINTSF()
         for index in range(pdfium.FPDFAnnot_CountAttachmentPoints(annotation)):
             pdfium.FPDFAnnot_GetAttachmentPoints(annotation, index, corners)
@@ -58,7 +58,7 @@ def read_graphics(page: pypdfium2.PdfPage, direction: Direction) -> Graphics:
     return graphics
 
 
-def annotations(page: pypdfium2.PdfPage, *subtypes: int) -> Iterator[Any]:
+def annotations_of(page: pypdfium2.PdfPage, *subtypes: int) -> Iterator[Any]:
     """The page's annotations of these subtypes. Each is valid until the next is asked for."""
     for index in range(pdfium.FPDFPage_GetAnnotCount(page.raw)):
         annotation = pdfium.FPDFPage_GetAnnot(page.raw, index)

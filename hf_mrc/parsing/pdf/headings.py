@@ -15,6 +15,7 @@ from hf_mrc.parsing.typography import NAME_AND_VALUE, section_depth
 
 CHAPTER_LABEL = re.compile(r"(?:chapter|appendix|part|section|annex) (?:\d+|[ivx]+|[a-z])\b[.:]?", re.IGNORECASE)
 _LEADING_NUMBER = re.compile(rf"{CHAPTER_LABEL.pattern}|(?:\d+|[a-z]|[ivx]+)(?:\.\d+)*[.):]? ", re.IGNORECASE)
+_ADMONITION = re.compile(r"(?:note|tip|hint|caution|warning|important):?", re.IGNORECASE)
 _MOST_LINES, _MOST_CHARACTERS = 3, 200
 _LARGER = 1.12  # times the size of the body text
 
@@ -85,7 +86,8 @@ def heading_levels(items: list[Paragraph | Table]) -> dict[Paragraph, int]:
                 styles[item] = _style(item)
         following = item
     ranked = sorted({*styles.values(), *outline_styles}, key=lambda style: (-style[0], not style[1], style[2] or 9))
-    level, style_levels = 0, {}
+    level = 0
+    style_levels: dict[Style, int] = {}
     for style in ranked:
         # An unnumbered heading, such as "References", ranks with the numbered ones in its font.
         peers = [level for other, level in style_levels.items() if other[:2] == style[:2] and not style[2]]
@@ -130,6 +132,8 @@ def _is_set_apart(paragraph: Paragraph, following: Paragraph | Table, body_size:
     if len(text) > _MOST_CHARACTERS or sum(map(str.isalpha, text)) < 2 or CAPTION.match(text) or text[-1] in ",;":
         return False
     if text[-1] in ".。!" and not (depth and (is_larger or is_bold)):
+        return False
+    if _ADMONITION.fullmatch(text):  # it names a box, after which the section goes on
         return False
     if is_larger:
         return not text.endswith(":") or is_bold

@@ -10,9 +10,9 @@ from hf_mrc.parsing.inline import superscript
 from hf_mrc.parsing.pdf.layout import WIDE_GAP, Box, Line, Run, Table
 from hf_mrc.parsing.typography import BULLET, ITEM_NUMBER, is_unspaced
 
-_LONE_BULLET = re.compile(r"[o§*\ue000-\uf8ff]")  # Word's, in fonts of symbols
 _LABEL = re.compile(r"[^\Wa-z][^.:]{0,40}[:：]")
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufefc]")
+_SPACE = 0.2  # the narrowest, in font sizes
 _MOST_DOTS = 200  # more are a chart's
 
 
@@ -69,19 +69,12 @@ def _take_bullet(groups: list[list[Run]], dots: Sequence[Box]) -> float | None:
     """Remove the line's bullet, and return where it stood."""
     first = groups[0][0]
     left = first.left
-    bullet = BULLET.match(first.text + " ")
-    is_alone = len(first.text) == 1
-    if is_alone and (bullet or _LONE_BULLET.match(first.text)):
-        following = groups[0][1:] or (groups[1] if len(groups) > 1 else [])
-        is_sign = first.text in "-+*–—§o"  # which may be code, a minus, or a word
-        gap = following[0].left - first.right if following else -1
-        if gap >= 0 and not (is_sign and (gap < 0.2 * first.size or following[0].is_mono or gap > 3 * first.size)):
-            if first.text in "o§" and gap < first.size / 2:
-                return None
-            del groups[0][0]
-            groups[:] = [group for group in groups if group]
+    if len(first.text) == 1:
+        rest = [group for group in (groups[0][1:], *groups[1:]) if group]
+        if rest and _is_bullet(first.text, (rest[0][0].left - first.right) / first.size, rest):
+            groups[:] = rest
             return left
-    elif bullet and not first.is_mono:
+    elif (bullet := BULLET.match(first.text)) and _is_bullet(first.text[0], _SPACE, groups):
         first.left += (first.right - first.left) * bullet.end() / len(first.text)
         first.text = first.text[bullet.end() :]
         return left
@@ -89,6 +82,16 @@ def _take_bullet(groups: list[list[Run]], dots: Sequence[Box]) -> float | None:
         if 0 < left - dot.right < 2 * first.size and first.baseline - first.size < dot.top < first.baseline:
             return dot.left
     return None
+
+
+def _is_bullet(mark: str, gap: float, rest: list[list[Run]]) -> bool:
+    """Whether a mark that stands this many font sizes before the rest of its line is a bullet."""
+    if mark in "o§":  # Word's, in fonts of symbols
+        return 2 * _SPACE < gap < 3 and len(rest) == 1
+    if mark in "-+*–—":  # which may be code, or the sign of a number
+        has_words = any(character.isalpha() for run in rest[0] for character in run.text)
+        return _SPACE <= gap < 3 and len(rest) == 1 and has_words and not all(run.is_mono for run in rest[0])
+    return bool(BULLET.match(mark)) or "\ue000" <= mark <= "\uf8ff"
 
 
 def _is_raised(run: Run, main: Run) -> bool:
@@ -122,7 +125,7 @@ def _is_spaced(last: Run, run: Run) -> bool:
     gap = max(run.left - last.right, last.left - run.right)
     if is_unspaced(last.text[-1]) and is_unspaced(run.text[0]):
         return gap > 0.4 * run.size
-    return run.follows_space or gap > 0.2 * max(run.size, last.size)
+    return run.follows_space or gap > _SPACE * max(run.size, last.size)
 
 
 def _with_values_beside_labels(items: list[Line | Table]) -> list[Line | Table]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from hf_mrc.parsing.pdf.layout import Line, Page, Table
-from hf_mrc.parsing.typography import ITEM_NUMBER, NAME_AND_VALUE, ends_sentence, is_contents_line, is_unspaced
+from hf_mrc.parsing.typography import ITEM_NUMBER, are_named_values, ends_sentence, is_contents_line, is_unspaced
 
 CAPTION = re.compile(r"(Table|Tab\.|Figure|Fig\.|Exhibit|Tabelle|[表图]) ?[A-Z]?[\d.-]*\d(?:[:.：—–]| [^a-z]|$)", re.I)
 _USUAL_LEADING = 1.35  # font sizes, where no wrapped line shows it
@@ -112,13 +112,13 @@ def _paragraphs(flow: list[Line], margin: float, leading: dict[int, float], page
             groups[-1].append(below)
         else:
             groups.append([below])
-    flow_right = _right_edge(flow, page)
+    # If no line is seen to wrap, they may be a list of short lines, with the whole page to fill.
+    page_right = page.box.right - min(_left(flow) - page.box.left, (page.box.right - page.box.left) / 5)
+    flow_right = _wrapping_edge(flow) or max(page_right, *(line.right for line in flow))
     paragraphs: list[Paragraph] = []
     baseline = -math.inf
     for group in groups:
-        right = _right_edge(group, page) if len(group) > 2 else flow_right
-        if len(group) == 2 and _is_mid_sentence(*group):
-            right = max(line.right for line in group)
+        right = _wrapping_edge(group) or flow_right
         is_justified = sum(abs(line.right - right) < 1 for line in group) > max(1, len(group) / 2)
         for line in group:
             if line is group[0] or not _is_wrapped(paragraphs[-1], line, line.left - margin):
@@ -129,13 +129,12 @@ def _paragraphs(flow: list[Line], margin: float, leading: dict[int, float], page
     return paragraphs
 
 
-def _right_edge(lines: list[Line], page: Page) -> float:
-    """Where the lines wrap. If none is seen to, they may be a list of short lines with the whole page to fill."""
+def _wrapping_edge(lines: list[Line]) -> float | None:
+    """Where the lines wrap, if any is seen to."""
     ends = [above.right for above, below in pairwise(lines) if _is_mid_sentence(above, below)]
     if len(ends) > 2 or (ends and max(ends) > max(line.right for line in lines) - 3 * lines[0].size):
         return sorted(ends)[len(ends) * 9 // 10]  # a long address may stick out
-    width = page.box.right - page.box.left
-    return max(page.box.right - min(_left(lines) - page.box.left, width / 5), *(line.right for line in lines))
+    return None
 
 
 def _are_alike(above: Line, below: Line) -> bool:
@@ -165,7 +164,7 @@ def _is_wrapped(paragraph: Paragraph, line: Line, indent: float) -> bool:
         return False
     if ITEM_NUMBER.match(line.text) and not (is_full and above.text[-1].isalpha() and abs(line.left - above.left) < 1):
         return False
-    if is_first and NAME_AND_VALUE.match(above.text) and NAME_AND_VALUE.match(line.text):
+    if is_first and are_named_values(above.text, line.text):
         return False
     if above.is_bold != line.is_bold and is_first and not (is_full and is_mid_sentence):
         return False

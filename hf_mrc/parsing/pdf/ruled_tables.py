@@ -138,6 +138,6 @@ def _holds_many_rows(row: list[TableCell], row_count: int) -> bool:
     counts = [len({round(part.baseline) for part in parts}) for parts in filled]
     if len(counts) < 2 or min(counts) < 2:
         return False
-    has_figures = any(all(not any(map(str.isalpha, part.text)) for part in parts) for parts in filled)
+    figures = [len(parts) for parts in filled[1:] if not any(map(str.isalpha, "".join(part.text for part in parts)))]
     is_even = len(set(counts)) == 1
-    return (is_even and has_figures) or (row_count <= 3 and min(counts) > (2 if is_even else 5))
+    return counts[0] in figures or (row_count <= 3 and min(counts) > (2 if is_even else 5))

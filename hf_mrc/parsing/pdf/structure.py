@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from hf_mrc.parsing.blocks import Block, Kind
+from hf_mrc.parsing.blocks import Block, Kind, table_row
 from hf_mrc.parsing.grid import GridCell, table_blocks
 from hf_mrc.parsing.pdf.headings import CHAPTER_LABEL, heading_levels
 from hf_mrc.parsing.pdf.layout import Run, Table, TableCell
@@ -12,6 +12,7 @@ from hf_mrc.parsing.pdf.paragraphs import CAPTION, Paragraph
 from hf_mrc.parsing.source_map import Segment
 from hf_mrc.parsing.typography import ITEM_NUMBER, OPTION, LineJoiner, ends_sentence
 
+_COLONS = (":", "：")
 _SAME_INDENT = 3.0  # points
 _MOST_TERMS = 6  # that share one definition
 
@@ -27,7 +28,7 @@ def to_blocks(items: list[Paragraph | Table], joiner: LineJoiner) -> Iterator[Bl
             open_indents.pop()
         depth = len(open_indents)
         if isinstance(item, Table):
-            yield from table_blocks(([_grid_cell(cell, joiner) for cell in row] for row in item.rows), depth)
+            yield from _table_blocks(item, depth, joiner)
             continue
         following = items[index + 1 : index + 1 + _MOST_TERMS]
         segments, held = held + _segments((part for line in item.lines for part in line.parts), joiner), []
@@ -45,7 +46,7 @@ def to_blocks(items: list[Paragraph | Table], joiner: LineJoiner) -> Iterator[Bl
                 yield Block(segments, Kind.TERM, depth=depth)
         else:
             kind = _kind(item, following)
-            open_indents += [indent] * (kind == Kind.ITEM)
+            open_indents += [item.indent] * (kind == Kind.ITEM)
             yield Block(segments, kind, depth=depth)
 
 
@@ -53,9 +54,16 @@ def _segments(parts: Iterable[Run], joiner: LineJoiner) -> list[Segment]:
     return joiner.joined([part.segment for part in parts])
 
 
+def _table_blocks(table: Table, depth: int, joiner: LineJoiner) -> Iterable[Block]:
+    rows = ([_grid_cell(cell, joiner) for cell in row] for row in table.rows)
+    if all(row and row[0].parts and row[0].parts[-1].text.endswith(_COLONS) for row in table.rows):  # a form
+        return [table_row([cell.segments for cell in row])._replace(depth=depth) for row in rows]
+    return table_blocks(rows, depth)
+
+
 def _grid_cell(cell: TableCell, joiner: LineJoiner) -> GridCell:
     segments = _segments(cell.parts, joiner)
-    if segments and segments[-1].text.endswith((":", "：")):  # a label gets its colon from the row
+    if segments and segments[-1].text.endswith(_COLONS):  # a label gets its colon from the row
         segments[-1] = segments[-1].part(0, len(segments[-1].text) - 1)
     return GridCell(segments, cell.columns, cell.rows, is_bold=all(part.is_bold for part in cell.parts))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections import Counter
 
@@ -32,6 +33,7 @@ def drop_running_heads(pages: list[Page]) -> None:
         if _is_running(line, page, max(counts[mark] for mark in line_marks), len(pages))
         or (_is_in_margin(line, page) and ("[0]", round(line.baseline)) in line_marks and len(line.parts) == 1)
     }
+    running -= {line for page in pages for line in _among_the_text(page, running)}
     # A short chapter's head does not recur, but it stands where the others do.
     heights = Counter(round(line.baseline) for line in running)
     lines_at = Counter(round(line.baseline) for on_page in marks for line in on_page)
@@ -61,10 +63,26 @@ def _outermost(page: Page) -> list[Line]:
         height = round(line.baseline)
         if height in outer or (height in inner and _is_in_margin(line, page) and len(line.text) < _LONGEST_INNER):
             is_close_above_text = any(0 < below - height < 2.5 * line.size for below in heights[1:-3])
-            has_number = any(_PAGE_NUMBER.search(part.text) for part in line.parts)
-            if len(line.parts) == 1 or has_number or not is_close_above_text:  # else it is a table's header
+            if len(line.parts) == 1 or _has_page_number(line) or not is_close_above_text:  # else it is a table's header
                 found.append(line)
     return found
+
+
+def _among_the_text(page: Page, recurring: set[Line]) -> list[Line]:
+    """The recurring lines that do not stand clear of the page's own, as a value in a long table may not."""
+    lines = page.lines()
+    own = [line.baseline for line in lines if line not in recurring and not line.is_aside]
+    top, bottom = min(own, default=math.inf), max(own, default=-math.inf)
+    return [
+        line
+        for line in lines
+        if line in recurring and top - 1.4 * line.size < line.baseline < bottom + 1.4 * line.size
+        if not _has_page_number(line)
+    ]
+
+
+def _has_page_number(line: Line) -> bool:
+    return any(_PAGE_NUMBER.search(part.text) for part in line.parts)
 
 
 def _is_in_margin(line: Line, page: Page) -> bool:
@@ -73,7 +91,7 @@ def _is_in_margin(line: Line, page: Page) -> bool:
 
 def _is_running(line: Line, page: Page, count: int, page_count: int) -> bool:
     if page_count >= _BOOKLET and count < page_count / 4 and not _is_in_margin(line, page):
-        return count >= _RUNNING_PAGES and any(_PAGE_NUMBER.search(part.text) for part in line.parts)
+        return count >= _RUNNING_PAGES and _has_page_number(line)
     return count >= _RUNNING_PAGES or (count == page_count == 2 and _is_in_margin(line, page))
 
 

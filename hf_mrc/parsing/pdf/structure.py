@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from hf_mrc.parsing.blocks import Block, Kind, table_row
+from hf_mrc.parsing.blocks import Block, Kind, named_row
 from hf_mrc.parsing.grid import GridCell, table_blocks
 from hf_mrc.parsing.pdf.headings import CHAPTER_LABEL, heading_levels
 from hf_mrc.parsing.pdf.layout import Run, Table, TableCell
@@ -57,7 +57,7 @@ def _segments(parts: Iterable[Run], joiner: LineJoiner) -> list[Segment]:
 def _table_blocks(table: Table, depth: int, joiner: LineJoiner) -> Iterable[Block]:
     rows = ([_grid_cell(cell, joiner) for cell in row] for row in table.rows)
     if all(row and row[0].parts and row[0].parts[-1].text.endswith(_COLONS) for row in table.rows):  # a form
-        return [table_row([cell.segments for cell in row])._replace(depth=depth) for row in rows]
+        return [named_row([("", cell.segments) for cell in row if cell.text], depth) for row in rows]
     return table_blocks(rows, depth)
 
 

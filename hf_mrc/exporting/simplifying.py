@@ -122,7 +122,8 @@ class _Simplifier:
             return shape[_attribute(node, "axis") or 0] == 1
         if shape and kind == "Slice" and len(node.input) == 5:  # all of an axis
             start, end, axis, step = (self.scalars.get(name) for name in node.input[1:])
-            return None not in (end, axis) and (start, step) == (0, 1) and end >= (shape[axis] or math.inf)
+            size = None if axis is None else shape[axis]
+            return (start, step) == (0, 1) and end is not None and size is not None and end >= size
         return False
 
     def _have_one_shape(self, first: str, second: str) -> bool:

@@ -6,6 +6,7 @@ from collections import Counter
 import numpy as np
 import onnx
 import pytest
+import torch
 from helpers import (
     ROOT,
     STORED,
@@ -29,8 +30,10 @@ from hf_mrc.backends.onnx import import_runtime
 from hf_mrc.backends.pytorch import TorchRun
 from hf_mrc.exporting import tracing
 from hf_mrc.exporting.export import export
+from hf_mrc.exporting.samples import make_batch
 from hf_mrc.reader.kernels import additive
 from hf_mrc.text.layout import CLS, FIRST_BYTE, FIRST_WORD, NEXT_BYTE, PAD, SEP
+from hf_mrc.text.windows import WindowCutter
 
 FIXTURES = STORED / "format-1"
 CALL = {"question": [Q, "Who ran, Zyxwell?", Q], "context": [C, F * 30 + "Zyxwell ran. 北京", "Tartu"], "top_k": 2}
@@ -93,6 +96,26 @@ def test_a_graph_groups_any_ids_as_pytorch_does(model_and_one_row_graph, questio
     ids = np.array([[PAD] * left + [CLS, *question, SEP, *context, SEP] + [PAD] * right], dtype=np.int64)
     inputs = {"input_ids": ids, "attention_mask": (ids != PAD).astype(np.int64), "token_type_ids": np.zeros_like(ids)}
     np.testing.assert_allclose(session.run(None, inputs), TorchRun(model)(inputs), atol=1e-4)
+
+
+def test_a_graph_reads_tags():
+    model, tokenizer = tiny_reader("fusionnet", use_pos=True, use_ner=True)
+    untagged = cutter_for(*tiny_reader("fusionnet"))
+
+    def tagger(text, starts):
+        return np.array([starts % 5, starts % 3])
+
+    cutter = WindowCutter(tokenizer.backend_tokenizer, **untagged.settings | {"tagger": tagger})
+    session = import_runtime().InferenceSession(tracing.trace(model, cutter).SerializeToString())
+    _, inputs = make_batch(cutter, [(Q, F + C)])
+    np.testing.assert_allclose(session.run(None, inputs), TorchRun(model)(inputs), atol=1e-4)
+
+
+def test_a_reader_with_replaced_word_vectors_exports(tmp_path):
+    model, tokenizer = tiny_reader("qanet")
+    model.set_input_embeddings(torch.nn.Embedding(model.config.vocab_size, model.config.vector_size))
+    export(model, tokenizer, tmp_path)
+    assert_same_answers(model, tokenizer, tmp_path)
 
 
 def test_exporting_leaves_the_model_as_it_was(tmp_path):

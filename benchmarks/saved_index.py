@@ -69,7 +69,7 @@ def seconds_and_megabytes(process: subprocess.Popen[bytes]) -> tuple[float, floa
         with suppress(psutil.Error):
             parent = psutil.Process(process.pid)
             peak = max(peak, sum(each.memory_info().rss for each in (parent, *parent.children(recursive=True))))
-        time.sleep(0.05)
+        time.sleep(0.1)
     finish(process)
     return time.perf_counter() - started, peak / 1e6
 

@@ -55,6 +55,7 @@ def write_collection(prose: Sequence[Path], folder: Path, millions: int) -> None
 def start(checkout: Path, cache: Path, *arguments: str | Path) -> subprocess.Popen[bytes]:
     command = [sys.executable, "-m", "hf_mrc", "answer", "-q", QUESTION, *arguments]
     environment = os.environ | {"PYTHONPATH": str(checkout), "HF_MRC_CACHE": str(cache)}
+    environment["HF_MRC_SKIP_REGISTRATION"] = "1"  # as the last release's launcher did, to import no PyTorch
     return subprocess.Popen(command, cwd=checkout, env=environment, stdout=subprocess.DEVNULL)
 
 

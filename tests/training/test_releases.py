@@ -6,7 +6,7 @@ import pytest
 from helpers import STORED, read_json, run_qa
 from safetensors.torch import load_file
 
-pytestmark = pytest.mark.integration
+# These are not run on the lowest versions: NumPy 1 cannot load the random state that NumPy 2 saved in the fixtures.
 
 
 @pytest.mark.parametrize("release", ["0.1", "0.2"])

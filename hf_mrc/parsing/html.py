@@ -30,7 +30,7 @@ _PAGE_TAGS = {"html", "body", "main"}
 _INLINE_TAGS = {"span", "a", "b", "i", "em", "strong", "font", "sup", "small", "td", "th"}
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _NAVIGATION = {
-    *("navigation", "doc-toc", "doc-index", "doc-backlink", "doc-noteref", "noteref", "search", "menubar", "toc"),
+    *("navigation", "doc-toc", "doc-index", "doc-backlink", "doc-noteref", "noteref", "menubar", "toc"),
     *("table-of-contents", "navbar", "navheader", "navfooter", "navbox", "breadcrumb", "breadcrumbs", "headerlink"),
     *("skip-link", "mw-editsection", "indextable", "indexdiv", "footnote-reference", "footnote-ref", "footnote-back"),
 }

@@ -117,6 +117,7 @@ class MarkdownReader:
         self._builder.text(Segment(text, self._offset + start, self._offset + end), CODE)
 
     def _start(self, element: Any) -> None:
+        details: Any
         name, details = (element, {}) if isinstance(element, str) else next(iter(element.items()))
         if name == "Heading":
             self._builder.open("h", level=int(details["level"][1]))

@@ -50,12 +50,6 @@ _BEGINNING_LENGTH = 4000
 _MARKDOWN_SIGN = re.compile(r"^(?:#{1,6} \S.*\r?\n\r?\n|```|\[?!\[)", re.MULTILINE)
 
 
-def files_in(folder: Path) -> list[str]:
-    from hf_mrc.parsing.finding import find_files
-
-    return find_files(folder)
-
-
 def read_file(path: Path, encoding: str | None = None) -> Content:
     with open_bytes(path, limits.DOCUMENT_BYTES) as raw:
         return read_bytes(raw, str(path), encoding)

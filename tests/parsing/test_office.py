@@ -136,11 +136,13 @@ def cells(*texts):
         ),
         (
             f'<spreadsheet><table name="Fees">{cells("Item", "Price")}{cells("Key", "£25")}<table-row '
-            'number-rows-repeated="1000000"><table-cell number-columns-repeated="16384"/></table-row></table></spreadsheet>',
+            'number-rows-repeated="1000000"><table-cell number-columns-repeated="16384"/>'
+            "</table-row></table></spreadsheet>",
             ["# Fees", "ROW Item: Key, Price: £25"],
         ),
         (
-            '<presentation><page><frame><p>In May.</p></frame><frame class="title"><p>Plans</p></frame></page></presentation>',
+            '<presentation><page><frame><p>In May.</p></frame><frame class="title"><p>Plans</p></frame>'
+            "</page></presentation>",
             ["# Plans", "In May."],
         ),
     ],

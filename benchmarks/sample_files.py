@@ -62,9 +62,9 @@ def _slides(path: Path, count: int) -> None:
     import pptx
 
     slides = pptx.Presentation()
-    for number in range(count):
+    for number in range(0, count, 5):
         title, body = slides.slides.add_slide(slides.slide_layouts[1]).placeholders
-        title.text, body.text = f"Rule {number}", PROSE
+        title.text, body.text = f"Rule {number}", "\n".join([PROSE] * 5)
     slides.save(str(path))
 
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from itertools import chain, islice, pairwise
 
+from hf_mrc import limits
 from hf_mrc.parsing.blocks import Block, Content, Kind
 from hf_mrc.parsing.plain_lines import Line, is_full, is_wrapped, runs_of_lines, wrapping_width
 from hf_mrc.parsing.plain_tables import RULE, table_at
@@ -23,6 +24,7 @@ from hf_mrc.parsing.typography import (
 )
 
 _TERMINAL_STYLING = re.compile(r"(?:\x1b\[[\d;]*[mK]|.\x08)+")  # colour codes, and how `man` overprints bold letters
+_PIECE_END = re.compile(r"\S(?:\s\s|[^\S ])|[|│\x08\x1b\xad]")  # of a line, a cell or a styled run
 _MAN_PAGE = re.compile(r"\s*(\S{1,80}\(\w{1,8}\)) .{0,300}\1\s|(?:.{0,300}\n){0,5}NAME\r?\n {3,8}\S.{0,200} [-–—] ")
 _MAN_RUNNING_HEAD = re.compile(r"  \S{1,80}\(\d\w{0,7}\)$")
 _MAN_SUBSECTION, _MAN_HANG = 3, 7  # indents
@@ -37,8 +39,10 @@ _CAPITALS_LEVEL, _UNMARKED_LEVEL = 2, 6
 
 def read_plain(text: str) -> Content:
     """Parse the text as a terminal would show it."""
+    if len(text) > limits.DOCUMENT_ELEMENTS:
+        limits.check_elements(sum(1 for _ in islice(_PIECE_END.finditer(text), limits.DOCUMENT_ELEMENTS + 1)))
     if "\x1b" not in text and "\x08" not in text:
-        return Content(text, plain_blocks(text, 0, len(text)))
+        return Content(text, _blocks(text))
     edges = [0, *(edge for styling in _TERMINAL_STYLING.finditer(text) for edge in styling.span()), len(text)]
     shown = MappedText(Segment.of(text, *span) for span in zip(edges[::2], edges[1::2], strict=True))
 
@@ -49,24 +53,23 @@ def read_plain(text: str) -> Content:
             segments += [part._replace(text=re.sub(r"\s", " ", part.text)) for part in parts]
         return block._replace(segments=segments)
 
-    return Content(text, map(in_text, plain_blocks(shown.text, 0, len(shown.text))))
+    return Content(text, map(in_text, _blocks(shown.text)))
 
 
-def plain_blocks(text: str, start: int, end: int) -> Iterator[Block]:
-    """The blocks of `text[start:end]`."""
-    parser = _Parser(text, start, end)
-    for run, following in pairwise(chain(runs_of_lines(text, start, end), [[]])):
+def _blocks(text: str) -> Iterator[Block]:
+    parser = _Parser(text)
+    for run, following in pairwise(chain(runs_of_lines(text), [[]])):
         yield from (block for block in parser.blocks(run, following) if any(map(str.isalnum, block.text)) or block.kind)
 
 
 class _Parser:
     """Goes through one run of lines at a time. Each method that finds blocks moves `_index` past their lines."""
 
-    def __init__(self, text: str, start: int, end: int) -> None:
+    def __init__(self, text: str) -> None:
         self._joiner = LineJoiner(text)
-        self._is_man_page = bool(_MAN_PAGE.match(text, start, end))
+        self._is_man_page = bool(_MAN_PAGE.match(text))
         # One short line above a paragraph is as likely a greeting or a fact.
-        self._has_unmarked_headings = len(list(islice(_LINE_ALONE.finditer(text, start, end), 2))) == 2
+        self._has_unmarked_headings = len(list(islice(_LINE_ALONE.finditer(text), 2))) == 2
         self._open: list[int] = []  # the indents of the terms and items that the next block may stand within
         self._last_term = (-1, -1)  # its indent, and that of its definition
         self._prose_indent = 0

@@ -34,10 +34,10 @@ class Line(NamedTuple):
         return Segment(text, self.start + start, self.start + start + len(text))
 
 
-def runs_of_lines(text: str, start: int, end: int) -> Iterator[list[Line]]:
+def runs_of_lines(text: str) -> Iterator[list[Line]]:
     """The groups of lines that empty lines separate."""
     run: list[Line] = []
-    for found in _LINE.finditer(text, start, end):
+    for found in _LINE.finditer(text):
         if found[2]:
             run.append(Line(found[2].rstrip(), found.start(2), len(found[1].expandtabs())))
         if run and (not found[2] or len(run) == _LONGEST_RUN):

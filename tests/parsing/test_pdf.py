@@ -231,6 +231,19 @@ def test_values_that_are_drawn_after_their_labels():
     assert texts(drawn(page)) == ["Event: Fair", "Deposit: $340"]
 
 
+def test_ticks_are_read_and_passwords_are_not():
+    fields = [
+        "/FT/Btn/T(a)/V/Yes/AS/Yes/AP<</N<</Yes 4 0 R>> >>/Rect[150 698 162 710]",
+        "/FT/Btn/T(b)/V/Off/AS/Off/AP<</N<</Yes 4 0 R>> >>/Rect[150 668 162 680]",
+        "/FT/Tx/T(c)/Ff 8192/V(1234)/Rect[150 638 250 650]",
+    ]
+    objects = "".join(f"{n} 0 obj <</Subtype/Widget{field}>> endobj\n" for n, field in enumerate(fields, 5))
+    data = drawn(at(72, 700, "Member:") + at(72, 670, "Guest:") + at(72, 640, "PIN:"), trailer=objects)
+    data = data.replace(b"/Catalog", b"/Catalog/AcroForm<</Fields[5 0 R 6 0 R 7 0 R]>>")
+    data = data.replace(b"/Contents", b"/Annots[5 0 R 6 0 R 7 0 R]/Contents")
+    assert texts(data) == ["Member: ☒", "Guest: ☐", "PIN:"]
+
+
 def test_a_footnote_does_not_interrupt_a_sentence_and_offsets_give_the_page():
     pdf = new_pdf()
     pdf.text(72, 680, "The museum opened after a long campaign, and the great bronze bell in the hall of")

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hf_mrc import limits
 from hf_mrc.parsing.plain import read_plain
 
 PROSE = "The tenant must keep the garden tidy and may not keep dogs or cats without the written consent of the agent."
@@ -145,6 +146,13 @@ def test_contents_and_soft_hyphens_go():
     assert texts("Contents\nRules ........ 2\nMoney ........ 3\n\nThe de\xadposit is due.")[1:] == [
         "The deposit is due."
     ]
+
+
+def test_too_many_lines_are_refused(monkeypatch):
+    monkeypatch.setattr(limits, "DOCUMENT_ELEMENTS", 10)
+    assert len(texts(f"{PROSE}\n\n" * 10)) == 10
+    with pytest.raises(limits.TooLargeError):
+        read_plain("Milk\n" * 11)
 
 
 @settings(derandomize=True, max_examples=300)

@@ -182,6 +182,10 @@ def test_hidden_text_goes(hidden):
     assert texts(drawn(at(72, 700, "The fee is due in May.") + hidden)) == ["The fee is due in May."]
 
 
+def test_an_underscore_that_is_drawn_as_a_rule():
+    assert texts(drawn(at(72, 700, "max") + "93.5 700 4 0.4 re f " + at(98, 700, "size"))) == ["max_size"]
+
+
 def test_white_text_on_a_dark_ground_stays():
     assert texts(drawn("70 597 90 14 re f " + at(72, 600, "Fees", "1 g"))) == ["Fees"]
 

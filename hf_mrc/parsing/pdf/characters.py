@@ -18,7 +18,7 @@ import pypdfium2
 import pypdfium2.raw as pdfium
 from numpy.typing import NDArray
 
-from hf_mrc.parsing.pdf.glyphs import compose_accents, spelled
+from hf_mrc.parsing.pdf.glyphs import compose_accents, restore_underscores, spelled
 from hf_mrc.parsing.pdf.graphics import Graphics
 from hf_mrc.parsing.pdf.layout import WIDE_GAP, Direction, Run
 
@@ -94,6 +94,7 @@ class Characters:
                 (invisible if mode == pdfium.FPDF_TEXTRENDERMODE_INVISIBLE else shown).append(run)
         if self.direction != (1, 0) and _run_upward(shown):  # PDFium may take turned lines for one, and sort them
             shown.sort(key=lambda run: (round(run.baseline), run.left))
+        restore_underscores(shown, graphics.horizontal)
         # OCR lays invisible text over the picture that shows it.
         return shown + [run for run in invisible if graphics.picture_area and _has_background(run, graphics)]
 

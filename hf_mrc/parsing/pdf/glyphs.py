@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
+
+from hf_mrc.parsing.pdf.layout import Box, Run
 
 _ACCENTS = {
     ord(spacing): unicodedata.lookup(f"COMBINING {name}")
@@ -48,6 +51,16 @@ def spelled(drawn: str) -> str:
     if drawn.isascii() and drawn.isprintable():
         return drawn
     return drawn.encode("utf-16", "surrogatepass").decode("utf-16", "replace").translate(_MEANT).strip()
+
+
+def restore_underscores(runs: list[Run], rules: list[Box]) -> None:
+    """TeX draws the underscore of `max_size` as a short rule between two runs."""
+    short = {(round(rule.left), round(rule.top)) for rule in rules if rule.right - rule.left < 10}
+    for last, run in pairwise(runs if short else []):
+        if last.baseline == run.baseline and 0 < run.left - last.right < 0.7 * run.size:
+            x, y = round(last.right), round(run.baseline)
+            if any((x + right, y + down) in short for right in (0, 1, 2) for down in (-1, 0, 1)):
+                run.text, run.left, run.follows_space = f"_{run.text}", last.right, False
 
 
 def compose_accents(text: str, indices: NDArray[np.intp], boxes: NDArray[np.float32]) -> tuple[str, list[int]]:

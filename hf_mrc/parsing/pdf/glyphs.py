@@ -57,7 +57,7 @@ def restore_underscores(runs: list[Run], rules: list[Box]) -> None:
     """TeX draws the underscore of `max_size` as a short rule between two runs."""
     short = {(round(rule.left), round(rule.top)) for rule in rules if rule.right - rule.left < 10}
     for last, run in pairwise(runs if short else []):
-        if last.baseline == run.baseline and 0 < run.left - last.right < 0.7 * run.size:
+        if abs(last.baseline - run.baseline) < 0.5 and 0 < run.left - last.right < 0.7 * run.size:
             x, y = round(last.right), round(run.baseline)
             if any((x + right, y + down) in short for right in (0, 1, 2) for down in (-1, 0, 1)):
                 run.text, run.left, run.follows_space = f"_{run.text}", last.right, False

@@ -115,10 +115,10 @@ def read_string(text: str, name: str) -> Content:
             from hf_mrc.parsing.latex import read_latex
 
             return read_latex(text)
-    if form == "plain":
-        from hf_mrc.parsing.plain import read_plain
+        if form == "plain":
+            from hf_mrc.parsing.plain import read_plain
 
-        return read_plain(text)
+            return read_plain(text)
     raise ValueError(f"{name} is {form}, which cannot be read. {_ADVICE}")
 
 

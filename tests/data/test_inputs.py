@@ -148,7 +148,7 @@ def test_the_encoding_can_be_named(tmp_path):
 def test_a_workbook_with_a_title_other_sheets_and_numbers(tmp_path):
     book = io.BytesIO()
     rows = [{"Question": "When?", "Context": "In 1889.", "Answer": 1889, "Asked": datetime.date(2020, 1, 2)}]
-    with pandas.ExcelWriter(book) as writer:
+    with pandas.ExcelWriter(book, engine="openpyxl") as writer:
         pandas.DataFrame({"Notes": ["Nothing here"]}).to_excel(writer, sheet_name="About")
         pandas.DataFrame(rows).to_excel(writer, sheet_name="Questions", startrow=2, startcol=1, index=False)
         writer.sheets["Questions"]["A1"] = "My questions"

@@ -13,7 +13,7 @@ from hf_mrc.checkpoints.architectures import ARCHITECTURES
 from hf_mrc.checkpoints.bundle import BUNDLED, CHINESE_READER
 from hf_mrc.cli.main import main
 
-PAGES = sorted([*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md"), *(ROOT / "scripts").rglob("*.md")])
 
 
 def blocks(language):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -17,8 +18,12 @@ from hf_mrc.documents.vectors import Vectors, vocabulary
 from hf_mrc.parsing.blocks import Cell, Kind
 from hf_mrc.text.edges import tidy
 
-_SPANS, _CELLS = 8, 6
-_TINY = 1e-6
+_SPANS, _CELLS = 6, 6
+_DESCRIBED, _NEAR = 200, 12  # characters
+_COMMONEST = 40  # terms, such as "the" and "to"
+_CHUNK = re.compile(r"\S+")
+_ONE_HOT = np.eye(4).tolist()
+_TINY = 1e-12
 
 
 class Form(IntEnum):
@@ -67,18 +72,13 @@ def find_choices(reading: Reading, index: int, options: Options) -> tuple[list[C
     if options.max_answer_len is None or not choices:
         choices.append(Choice(Form.SENTENCE, sentence.start, end, passage.text[sentence.start : end]))
 
-    shared = np.concatenate(
-        [reading.features[index], reading.shortlist.hidden[index] / 2, _sentence_features(passage, sentence)],
-        dtype=np.float32,
-    )
-    best_column = max(map(sum, columns.values()), default=0)
-    rows = []
-    for choice in choices:
-        cell = next((cell for cell in cells if cell.start <= choice.start < cell.end), None)
-        cell = cell if choice.form in (Form.SPAN, Form.CELL) else None
-        in_cell = [*columns[cell], sum(columns[cell]) == best_column, cell is cells[0]] if cell else [0] * 4
-        rows.append([*_choice_features(choice, passage, scores, asked), *in_cell])
-    return choices, np.array(rows, np.float32), shared
+    features = [
+        _describe_texts([choice.text for choice in choices], asked),
+        _describe_places(choices, passage, sentence, scores, asked),
+        [_describe_cell(choice, columns) for choice in choices],
+    ]
+    of_sentence = [reading.features[index], reading.shortlist.hidden[index] / 2, _describe_sentence(passage, sentence)]
+    return choices, np.concatenate(features, axis=1, dtype=np.float32), np.concatenate(of_sentence, dtype=np.float32)
 
 
 def _reader_scores(reading: Reading, index: int, cells: list[Cell], options: Options) -> dict[tuple[int, int], float]:
@@ -101,7 +101,7 @@ def _column_match(cell: Cell, asked: set[int]) -> tuple[float, float]:
     return len(terms & asked) / (len(terms) or 1), len(terms & asked) / 2
 
 
-def _sentence_features(passage: Passage, sentence: Sentence) -> list[float]:
+def _describe_sentence(passage: Passage, sentence: Sentence) -> list[float]:
     return [
         math.log(sentence.end - sentence.start) - 4.5,
         sentence.list_end > 0,
@@ -112,41 +112,46 @@ def _sentence_features(passage: Passage, sentence: Sentence) -> list[float]:
     ]
 
 
-def _choice_features(
-    choice: Choice, passage: Passage, scores: dict[tuple[int, int], float], asked: set[int]
-) -> list[float]:
-    form, start, end, text = choice
-    own = agreement = 0.0
-    if form != Form.HEADING:
-        own = scores.get((start, end), 0.0)
-        for (other_start, other_end), score in scores.items():  # the F1 that it may expect against the reader's spans
-            shared = max(0, min(end, other_end) - max(start, other_start))
-            agreement += score * 2 * shared / (end - start + other_end - other_start)
-    total = sum(scores.values()) + _TINY**2
-    words = vocabulary()
-    terms = words.terms(text[:200])
-    contexts = (passage.text[max(0, start - reach) : start] for reach in (15, 50))
-    contexts = *contexts, *(passage.text[end : end + reach] for reach in (15, 50))
-    near = [len(asked.intersection(words.terms(each))) / len(asked) ** 0.5 for each in contexts]
-    repeated = sum(term in asked for term in terms)
-    before, after = passage.text[start - 1 : start] or " ", passage.text[end : end + 1] or "."
-    return [
-        *(form == each for each in Form),
-        own,
-        own / total,
-        math.log(own / total + 1e-3) / 3,
-        own == max(scores.values(), default=-1),
-        agreement / total,
-        math.log(len(terms) + 1) - 1.5,
-        repeated / (len(terms) or 1),
-        repeated / len(asked),
-        *(near if form in (Form.SPAN, Form.CELL) else [0] * 4),
-        sum(math.log(min(term, words.size)) for term in terms) / (len(terms) or 1) / 3 - 2,  # how rare its words are
-        bool(terms) and terms[0] < 40,
-        before.isspace(),
-        not after.isspace(),
-        after in "-/'’",
-        text[0].isupper(),
-        text[0].isdigit(),
-        *text_cues(text[:200]),
-    ]
+def _describe_cell(choice: Choice, columns: dict[Cell, tuple[float, float]]) -> list[float]:
+    """How well the column that a choice is in matches the question, and whether that column is the best or the first."""
+    if choice.form in (Form.SPAN, Form.CELL):
+        for number, (cell, match) in enumerate(columns.items()):
+            if cell.start <= choice.start < cell.end:
+                return [*match, sum(match) == max(map(sum, columns.values())), number == 0]
+    return [0, 0, 0, 0]
+
+
+def _describe_texts(texts: list[str], asked: set[int]) -> Vectors:
+    """What each choice holds: how many terms, how many of the question's, how rare they are, and its cues."""
+    words, rows = vocabulary(), []
+    for text in texts:
+        terms = words.terms(text[:_DESCRIBED]) or [1]
+        repeated, rarest = len(asked.intersection(terms)), min(max(terms), words.size)
+        numbers = math.log(len(terms)) - 1, repeated / len(terms), repeated / len(asked), math.log(rarest) / 3 - 2
+        rows.append([*numbers, terms[0] < _COMMONEST, text[0].isupper(), text[0].isdigit()])
+    return np.concatenate([rows, text_cues(text[:_DESCRIBED] for text in texts)], axis=1)
+
+
+def _describe_places(
+    choices: list[Choice], passage: Passage, sentence: Sentence, scores: dict[tuple[int, int], float], asked: set[int]
+) -> list[list[float]]:
+    """Where each choice stands: among the reader's spans, and among the words that the question has too."""
+    text, words, rows = passage.text, vocabulary(), []
+    chunks = _CHUNK.finditer(text, sentence.start, sentence.end)
+    echoes = [chunk.span() for chunk in chunks if not asked.isdisjoint(words.chunk_terms(chunk[0]))]
+    total, best = sum(scores.values()) + _TINY, max(scores.values(), default=-1)
+    for form, start, end, _ in choices:
+        own = agreement = before = after = 0.0
+        if form != Form.HEADING:
+            own = scores.get((start, end), 0.0)
+            for (other_start, other_end), score in scores.items():  # the F1 that it can expect against those spans
+                if other_start < end and start < other_end:
+                    shared = min(end, other_end) - max(start, other_start)
+                    agreement += score * 2 * shared / (end - start + other_end - other_start)
+            before = sum([_NEAR / (_NEAR + start - echo_end) for _, echo_end in echoes if echo_end <= start])
+            after = sum([_NEAR / (_NEAR + echo_start - end) for echo_start, _ in echoes if echo_start >= end])
+        left, right = text[start - 1 : start] or " ", text[end : end + 1] or "."
+        by_reader = own, own / total, math.log(own / total + 1e-3) / 3, own == best, agreement / total
+        edges = left.isspace(), not right.isspace(), right in "-/'’"
+        rows.append([*_ONE_HOT[form], *by_reader, before, after, *edges])
+    return rows

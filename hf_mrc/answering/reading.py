@@ -57,7 +57,7 @@ def read_shortlist(engine: Engine, shortlist: Shortlist, options: Options, on_wi
         shortlist.log_probabilities / 3,
         np.exp(shortlist.log_probabilities),
     ]
-    cues = [text_cues(passage.text[sentence.start : sentence.end]) for passage, sentence in shortlist.sentences]
+    cues = text_cues(passage.text[sentence.start : sentence.end] for passage, sentence in shortlist.sentences)
     features = np.concatenate([np.array(numbers).T, shortlist.neighbours, cues], axis=1, dtype=np.float32)
     return Reading(shortlist, excerpt, windows, features)
 

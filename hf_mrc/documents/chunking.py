@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from array import array
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
@@ -43,13 +44,13 @@ def cut_passages(content: Content, source: str) -> Iterator[Passage]:
             introduction.text[-_LONGEST_HEADING:] if introduction else "",
             find_sentences(nodes, offsets) or [Sentence(0, len(text))],
             cells,
-            _source_map(segments, starts),
+            array("i", _source_map(segments, starts)),
             numbering,
         )
 
 
 def _parts(node: Node) -> Iterator[Node]:
-    """A block that is too long, cut between sentences into about equal parts. A row's first part introduces the rest."""
+    """A long block, cut between sentences into about equal parts. A row's first part introduces the rest."""
     total = size(node.text)
     if total <= _MOST:
         yield node
@@ -101,7 +102,7 @@ def _heading(node: Node, starts: list[int]) -> Heading:
     found = MappedText(node.block.segments).in_source(0, _LONGEST_HEADING)
     start, end = (found.start, found.end) if found else (0, 0)
     text = " ".join(node.text[:_LONGEST_HEADING].split())
-    return Heading(text, node.block.kind, start, end, bisect_right(starts, start))
+    return Heading(text, int(node.block.kind), start, end, bisect_right(starts, start))
 
 
 def _source_map(segments: list[Segment], starts: list[int]) -> list[int]:

@@ -6,6 +6,12 @@ They decide nothing. They are features, and the ranker has learned what each is 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
+from functools import lru_cache, reduce
+from operator import or_
+
+import numpy as np
+from numpy.typing import NDArray
 
 _AUXILIARY = "is|are|was|were|do|does|did|can|could|may|must|should|will|would|has|have|am"
 _MONTH = "January|February|March|April|May|June|July|August|September|October|November|December"
@@ -33,7 +39,7 @@ _QUESTION_CUES = [
         r"\b(?:i|my|we|our)\b",
     )
 ]
-_TEXT_CUES = [
+_WORD_CUES = [
     re.compile(pattern)
     for pattern in (
         r"\d",
@@ -43,19 +49,33 @@ _TEXT_CUES = [
         r"\b(?:one|two|three|four|five|six|seven|eight|nine|ten|twelve|once|twice|hundred|million)\b",
         r"[@/\\#]\w|\w\.[a-z]{2}",
         r"(?<![\w-])--?\w|\w_\w|[a-z][A-Z]",
-        r"[a-z,] [A-Z]|^[A-Z]\w+ [A-Z]",
         r"\b[Dd]efault",
         r"\b(?:not|no|never|cannot|only|must)\b|n['’]t\b",
-        r"\b(?:because|since|so that|in order|due to)\b",
-        r"^(?:It|This|These|They|That|He|She|Yes|No)\b",
-        r"\b(?:[Ss]ee|refer to|more information)\b",
+        r"\b(?:[Bb]ecause|[Ss]ince|so|due|[Tt]herefore)\b",
+        r"\b(?:It|This|These|They|That|He|She|Yes|No)\b",
+        r"\b(?:[Ss]ee|[Rr]efer)\b",
+        r",$|^(?:and|or)$",
+        r"^\W*[A-Z]",
     )
 ]
+_CAPITAL = 1 << len(_WORD_CUES) - 1
+_BITS = 1 << np.arange(len(_WORD_CUES))
 
 
 def question_cues(question: str) -> list[bool]:
     return [cue.search(question) is not None for cue in _QUESTION_CUES]
 
 
-def text_cues(text: str) -> list[bool]:
-    return [cue.search(text) is not None for cue in _TEXT_CUES]
+def text_cues(texts: Iterable[str]) -> NDArray[np.bool_]:
+    """[texts, cues]: whether any word of each text shows each cue. The first word's capital does not count."""
+    found = []
+    for text in texts:
+        first, *others = map(_word_cues, text.split() or [""])
+        found.append(reduce(or_, others, first & ~_CAPITAL))
+    return np.array(found)[:, None] & _BITS > 0
+
+
+@lru_cache(maxsize=1 << 16)
+def _word_cues(word: str) -> int:
+    """A bit for each cue."""
+    return sum(1 << bit for bit, cue in enumerate(_WORD_CUES) if cue.search(word))

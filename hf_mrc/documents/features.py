@@ -20,20 +20,8 @@ from hf_mrc.parsing.blocks import Kind
 from hf_mrc.text.tokens import Ints
 
 _SIMILAR = 0.85  # a similar term matches by this times its cosine, and the same term by 1
-_PROBES = (
-    "days hours months",
-    "default",
-    "not",
-    "because",
-    "dollars",
-    "must",
-    "see",
-    "example",
-    "maximum",
-    "it this",
-    "contact email",
-    "use",
-)
+# A sentence's nearest term to each of these says something of what kind of sentence it is.
+_PROBES = "days hours months, default, not, because, dollars, must, see, example, maximum, it this, contact email, use"
 _KINDS = np.eye(len(Kind), dtype=np.float32)
 
 
@@ -128,39 +116,31 @@ def find_candidates(index: Index, query: Query, hits: Hits) -> Candidates:
 
 
 def _match_units(query: Query, terms: Terms, term_counts: NDArray[np.int32]) -> tuple[Vectors, Vectors]:
-    """[Q, U]: each question term's best match in each unit. And [U, 5]: how each unit matches as a whole."""
-    words = vocabulary()
-    distinct, which = np.unique(terms, return_inverse=True)
-    cosines = words.project(distinct, np.vstack([words.directions(query.terms), _probes(), query.vector])).T
-    lengths = words.lengths(distinct)
-    match = _SIMILAR * cosines[:-1].clip(min=0)
-    of_question = match[: len(query.terms)]
-    of_question[distinct == query.terms[:, None]] = 1
-    asked = of_question.max(axis=0)
+    """[Q + probes, U]: each one's best match in each unit. And [U, 5]: how each unit matches as a whole."""
+    words, count = vocabulary(), len(query.terms)
+    cosines = words.project(terms, np.concatenate([words.directions(query.terms), _probes(), query.vector[None]]))
+    match = _SIMILAR * cosines[:-1]  # [Q + probes, T]
+    is_same = terms == query.terms[:, None]
+    match[:count][is_same] = 1
 
-    # Where each term stands in the question, to find neighbours that are neighbours there too.
-    position = np.full(len(distinct), -9)
-    found = distinct.searchsorted(query.all_terms).clip(max=len(distinct) - 1)
-    is_found = distinct[found] == query.all_terms
-    position[found[is_found]] = is_found.nonzero()[0]
-    weights = np.where(distinct < words.size, lengths, 1)
-    per_term = np.array([cosines[-1] * lengths, lengths**2, asked * weights, weights, asked == 1])[:, which]
-    position, is_asked = position[which], per_term[4].copy()
-    pairs = np.zeros((2, len(terms)), np.float32)
-    pairs[0, 1:] = (position[1:] == position[:-1] + 1) * np.minimum(per_term[3, 1:], per_term[3, :-1])
-    pairs[1, 2:] = is_asked[2:] * np.maximum(is_asked[1:-1], is_asked[:-2])
+    lengths, is_asked = words.lengths(terms), is_same.any(axis=0)
+    weights = lengths + (terms >= words.size)
+    follows = (terms[:-1] == query.all_terms[:-1, None]) & (terms[1:] == query.all_terms[1:, None])
+    per_term = np.zeros((7, len(terms)), np.float32)
+    per_term[:5] = cosines[-1] * lengths, lengths**2, match[:count].max(axis=0) * weights, weights, is_asked
+    per_term[5, 1:] = 2 * follows.any(axis=0) * np.minimum(weights[1:], weights[:-1])  # as they do in the question
+    per_term[6, 2:] = is_asked[2:] & (is_asked[1:-1] | is_asked[:-2])  # two of its terms stand close together
 
     starts = term_counts.cumsum() - term_counts
-    dot, square, covered, weight, count = np.add.reduceat(per_term, starts, axis=1)
-    in_order, together = np.add.reduceat(pairs, starts, axis=1)
-    totals = [dot / np.sqrt(square + 0.01), 2 * covered / (weight + 0.01), *np.log1p([count, 2 * in_order, together])]
-    return np.maximum.reduceat(match[:, which], starts, axis=1), np.array(totals).T
+    totals = np.add.reduceat(per_term, starts, axis=1)
+    cosine, covered = totals[0] / np.sqrt(totals[1] + 0.01), 2 * totals[2] / (totals[3] + 0.01)
+    return np.maximum.reduceat(match, starts, axis=1), np.array([cosine, covered, *np.log1p(totals[4:])]).T
 
 
 @cache
 def _probes() -> Vectors:
     words = vocabulary()
-    return np.array([words.embed(np.array(words.terms(probe), np.uint32)) for probe in _PROBES])
+    return np.array([words.embed(np.array(words.terms(probe), np.uint32)) for probe in _PROBES.split(",")])
 
 
 def _term_features(query: Query, best: Vectors, in_sentence: Vectors, in_passage: Vectors) -> Vectors:
@@ -171,11 +151,11 @@ def _term_features(query: Query, best: Vectors, in_sentence: Vectors, in_passage
         frequencies == 0,
         words.lengths(query.terms),
         query.terms >= words.size,
-        np.log(query.terms.clip(max=words.size)) / 3 - 2,  # the rows are in order of frequency
+        np.log(np.minimum(query.terms, words.size)) / 3 - 2,  # the rows are in order of frequency
         best.max(axis=1),
-        np.sqrt((in_sentence == 1).mean(axis=1)) * 2,
-        (in_passage == 1).mean(axis=1),
-        np.linspace(0, 1, len(frequencies)),
+        np.sqrt((in_sentence == 1).sum(axis=1) * (4 / in_sentence.shape[1])),
+        (in_passage == 1).sum(axis=1) / in_passage.shape[1],
+        np.arange(1, len(frequencies) + 1) / len(frequencies),
     ]
     return np.array(features, np.float32).T
 

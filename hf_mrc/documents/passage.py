@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-import json
+import marshal
+from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -29,7 +30,7 @@ class Sentence(NamedTuple):
 
     start: int
     end: int
-    kind: int = Kind.PARAGRAPH
+    kind: int = Kind.PARAGRAPH.value
     block: int = 0
     """Which of the passage's blocks it starts in."""
     introduction: int = -1
@@ -78,7 +79,7 @@ class Passage:
         return " › ".join(heading.text for heading in self.headings)
 
     def locate(self, start: int, end: int) -> Location:
-        """Find `text[start:end]` in the source. Inserted text, such as a list's number, is found next to where it is."""
+        """Find `text[start:end]` in the source. Inserted text, such as a list's number, is placed beside it."""
         offset, nearest, found = 0, Location(0, 0, 1), []
         for index in range(0, len(self.source_map), 4):
             length, source_start, source_end, number = self.source_map[index : index + 4]
@@ -97,14 +98,13 @@ class Passage:
 
     def to_bytes(self) -> bytes:
         """All but the source, whose name depends on where the user stands."""
-        parts = self.text, self.boundaries, self.headings, self.context, self.sentences, self.cells, self.source_map
-        return json.dumps([*parts, self.numbering], ensure_ascii=False, separators=(",", ":")).encode(
-            errors="surrogatepass"
-        )
+        records = [list(map(tuple, each)) for each in (self.headings, self.sentences, self.cells)]
+        fields = self.text, self.boundaries, self.context, self.numbering, array("i", self.source_map).tobytes()
+        return marshal.dumps((*fields, *records), 2)  # a later version would not give equal passages equal bytes
 
     @classmethod
     def from_bytes(cls, data: bytes, source: str) -> Passage:
-        text, boundaries, headings, context, sentences, cells, source_map, numbering = json.loads(data)
+        text, boundaries, context, numbering, source_map, headings, sentences, cells = marshal.loads(data)
         return cls(
             text,
             boundaries,
@@ -113,6 +113,6 @@ class Passage:
             context,
             list(map(Sentence._make, sentences)),
             list(map(Cell._make, cells)),
-            source_map,
+            array("i", source_map),
             numbering,
         )

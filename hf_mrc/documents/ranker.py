@@ -29,7 +29,8 @@ class Ranker:
         question, terms, matches, sentences = features
         importance = math.e ** self.linear("importance", terms)[..., 0] * terms[..., 0]  # [Q]
         importance = importance / importance.sum(-1)[..., None]
-        per_term = self.linear("term", matches, matches**4, terms[..., None, :]).clip(min=0)  # [Q, S, hidden]
+        squares = matches * matches
+        per_term = self.linear("term", terms[..., None, :], matches, squares * squares).clip(min=0)  # [Q, S, hidden]
         matched = (importance[..., None, None] * per_term).sum(-3)
         hidden = self.linear("sentence", matched, sentences, question[..., None, :]).clip(min=0)
         return self.linear("rank", hidden, matched, sentences)[..., 0], hidden

@@ -10,7 +10,7 @@ import numpy as np
 from hf_mrc.documents.index import Index
 from hf_mrc.documents.vectors import Terms, Vectors, vocabulary
 
-_CANDIDATES = 100  # BM25's best, whose vectors are then compared
+_CANDIDATES = 64  # BM25's best, whose vectors are then compared
 _COSINE_WEIGHT = 1.3
 _MOST_TERMS, _MOST_CHARACTERS = 64, 4000
 # These say how a question is put, and not what it is about.
@@ -44,7 +44,7 @@ class Hits(NamedTuple):
 
 def make_query(index: Index, question: str) -> Query:
     words = vocabulary()
-    all_terms = words.terms(question[:_MOST_CHARACTERS]) or [1]
+    all_terms = words.terms(question[:_MOST_CHARACTERS])[: 2 * _MOST_TERMS] or [1]
     stop_terms = _stop_terms()
     terms = list(dict.fromkeys([term for term in all_terms if term not in stop_terms] or all_terms))[:_MOST_TERMS]
     frequencies = np.array(index.postings.frequencies(terms), np.float32)

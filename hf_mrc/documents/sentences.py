@@ -26,7 +26,7 @@ def find_sentences(nodes: list[Node], offsets: list[int]) -> list[Sentence]:
         node, offset = nodes[index], offsets[index]
         introduction = last_sentences.get(id(node.introduction), -1)
         found += [
-            Sentence(offset + start, offset + end, node.block.kind, index, introduction, 0, is_cut)
+            Sentence(offset + start, offset + end, int(node.block.kind), index, introduction, 0, is_cut)
             for start, end, is_cut in split_block(node)
         ]
         last_sentences[id(node)] = len(found) - 1

@@ -13,7 +13,6 @@ from hf_mrc.text.scripts import UNSPACED, character_class
 _UNSPACED = character_class(UNSPACED)
 _FLAG = r"-(?<![\w-]-)[A-Za-z]\b(?!-)"  # -r and -R are neither the letter r nor each other
 _WORD = re.compile(rf"{_FLAG}|[^\W{_UNSPACED}]+(?:[-'’][^\W{_UNSPACED}]+)*|[{_UNSPACED}]+")
-_ASCII_WORD = re.compile(rf"\w+(?:[-']\w+)*|{_FLAG}", re.ASCII)  # the same words, found three times as fast
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
 _CONTRACTION = re.compile(r"(?<=\w)['’](?:s|t|d|m|re|ve|ll)$", re.IGNORECASE)
 _BETWEEN_PARTS = re.compile(r"[-_'’]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=\d)(?=[A-Za-z]{2})")
@@ -22,9 +21,9 @@ _ACCENT = re.compile("[\u0300-\u036f]")
 
 def find_words(text: str) -> list[str]:
     """The words of a text. In a script without spaces, such as Chinese, a whole run of characters is one."""
-    if text.isascii():
-        return _ASCII_WORD.findall(text)
-    return _WORD.findall(unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text))))
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text)))
+    return _WORD.findall(text)
 
 
 def stems_of(word: str) -> list[str]:
@@ -37,7 +36,13 @@ def stems_of(word: str) -> list[str]:
         return [word]
     if _IS_UNSPACED.match(word):
         return [*word, *map("".join, pairwise(word))]
+    if word.isalpha() and word[1:].islower():  # most words
+        return [_stemmer().stemWord(word.lower())]
     parts = [part.lower() for part in _BETWEEN_PARTS.split(_CONTRACTION.sub("", word)) if part]
     if len(parts) > 1:
         parts.append("".join(parts))
-    return Stemmer.Stemmer("english", 0).stemWords(parts)  # threads cannot share a stemmer, and one is cheap to make
+    return _stemmer().stemWords(parts)
+
+
+def _stemmer() -> Stemmer.Stemmer:
+    return Stemmer.Stemmer("english", 0)  # threads cannot share one, and it is cheap to make

@@ -6,7 +6,8 @@ scripts/ranker/distill_vectors.py makes the vectors. Near ones mean much the sam
 from __future__ import annotations
 
 import zlib
-from functools import cache, lru_cache
+from collections.abc import Callable
+from functools import cache
 from itertools import chain
 from pathlib import Path
 
@@ -20,6 +21,7 @@ Terms = NDArray[np.uint32]
 Vectors = NDArray[np.float32]
 
 VECTORS_FILE = Path(__file__).parent.parent / "bundled" / "search" / "vectors.safetensors"
+_CHUNKS_REMEMBERED, _SHORT_CHUNK = 300_000, 6
 _STEP = 0.335  # the best step for 16 levels, in standard deviations of a normal distribution
 
 
@@ -34,11 +36,11 @@ class Vocabulary:
         packed = stored["levels"]  # two to a byte, each from 0 to 15, for the odd numbers from -15 to 15
         self._levels = np.concatenate([packed & 15, packed >> 4], axis=1).view(np.int8) * np.int8(2) - np.int8(15)
         self._steps, self._lengths = stored["steps"], stored["lengths"]
-        self._word_terms = lru_cache(maxsize=1 << 17)(self._number)
+        self.chunk_terms = _Remembered(self._chunk_terms).__getitem__
 
     def terms(self, text: str) -> list[int]:
         """The numbers of a text's terms, in order."""
-        return list(chain.from_iterable(map(self._word_terms, find_words(text))))
+        return list(chain.from_iterable(map(self.chunk_terms, text.split())))
 
     def directions(self, terms: Terms) -> Vectors:
         """A row of unit length for each term, or of zeros if it has no vector."""
@@ -46,9 +48,13 @@ class Vocabulary:
         return self._levels[rows] * self._steps[rows, None]
 
     def project(self, terms: Terms, vectors: Vectors) -> Vectors:
-        """`directions(terms) @ vectors.T`, computed faster."""
-        rows = self._table_rows(terms)
-        return self._levels.take(rows, axis=0).astype(np.float32) @ vectors.T * self._steps[rows, None]
+        """`vectors @ directions(terms).T`, computed once for each distinct term."""
+        rows, indices = self._table_rows(terms).astype(np.intp), np.empty(self.size, np.int32)
+        indices[rows] = np.arange(len(rows))  # one use of each row is left standing, with no need to sort them
+        distinct = rows[indices[rows] == np.arange(len(rows))]
+        indices[distinct] = np.arange(len(distinct))
+        products = vectors @ self._levels.take(distinct, axis=0).astype(np.float32).T
+        return (products * self._steps[distinct]).take(indices[rows], axis=1)
 
     def embed(self, terms: Terms) -> Vectors:
         """The direction of the sum of the terms' vectors, or zeros if none has one."""
@@ -58,13 +64,30 @@ class Vocabulary:
 
     def lengths(self, terms: Terms) -> Vectors:
         """The length of each term's vector: about 1 for a telling word, and near 0 for "the"."""
-        return self._lengths[self._table_rows(terms)]
+        return self._lengths.take(self._table_rows(terms))
 
     def _table_rows(self, terms: Terms) -> Terms:
         return terms * (terms < self.size)
 
-    def _number(self, word: str) -> list[int]:
-        return [self._rows.get(stem) or zlib.crc32(stem.encode()) | 1 << 31 for stem in stems_of(word)]
+    def _chunk_terms(self, chunk: str) -> tuple[int, ...]:
+        """The terms of some text that has no spaces. Most chunks come again, and splitting at spaces is quick."""
+        stems = [stem for word in find_words(chunk) for stem in stems_of(word)]
+        return tuple([self._rows.get(stem) or zlib.crc32(stem.encode()) | 1 << 31 for stem in stems])
+
+
+class _Remembered(dict[str, tuple[int, ...]]):
+    """The terms of short chunks. A long one, such as a Chinese sentence, would take room and never come again."""
+
+    def __init__(self, find: Callable[[str], tuple[int, ...]]) -> None:
+        self._find = find
+
+    def __missing__(self, chunk: str) -> tuple[int, ...]:
+        terms = self._find(chunk)
+        if len(self) >= _CHUNKS_REMEMBERED:
+            self.clear()
+        if len(terms) <= _SHORT_CHUNK:
+            self[chunk] = terms
+        return terms
 
 
 @cache

@@ -31,12 +31,13 @@ def tokenize_latin(tokenizer: Tokenizer, text: str) -> Tokens:
     parts = _WORD.split(text)  # a gap, a word, a gap, and so on
     edges = list(accumulate(map(len, parts)))
     words, starts, ends = parts[1::2], edges[:-1:2], edges[1::2]
-    ids = list(map(tokenizer.token_to_id, words if text.isascii() else map(in_byte_symbols, words)))
+    spelled = words if text.isascii() else [word if word.isascii() else in_byte_symbols(word) for word in words]
+    ids = list(map(tokenizer.token_to_id, spelled))
     begins_word = [True] * len(ids)
-    for place in reversed([place for place, found in enumerate(ids) if found is None]):
-        word, token = words[place], slice(place, place + 1)
+    for index in reversed([index for index, found in enumerate(ids) if found is None]):
+        word, token = words[index], slice(index, index + 1)
         first, *rest = word.encode()
-        characters = [at for at, character in enumerate(word, starts[place]) for _ in character.encode()]
+        characters = [at for at, character in enumerate(word, starts[index]) for _ in character.encode()]
         ids[token] = [FIRST_BYTE + first, *(NEXT_BYTE + byte for byte in rest)]
         starts[token], ends[token] = characters, [at + 1 for at in characters]
         begins_word[token] = [True] + [False] * len(rest)

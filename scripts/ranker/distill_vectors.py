@@ -4,7 +4,7 @@
 
 The README beside this describes DATA and the collections. This takes about five minutes on one core.
 
-1. A sentence encoder, the teacher, embeds each of the commonest stems, and about 180,000 sentences and queries.
+1. A sentence encoder, the teacher, embeds each of the commonest stems, and up to 175,000 sentences and queries.
 2. Distillation: the stems' vectors are trained so that their sum over a text points where the teacher's embedding does.
 3. Tuning: beside that, a question's sum must be nearer to its answer's than to those of the other answers in a batch.
    A heading counts as a question, which the text under it answers.
@@ -41,7 +41,7 @@ TEACHER = "sentence-transformers/all-MiniLM-L6-v2"  # Apache-2.0
 STEMS, WIDTH = 28_000, 256
 EPOCHS, BATCH, LEARNING_RATE = 4, 512, 0.01
 PAIR_WEIGHT, TEMPERATURE = 0.1, 0.07
-SENTENCES = {"markdown": 55_000, "manuals": 45_000, "peps": 6000, "wikipedia-1": 20_000, "health": 6000, "forum": 8000}
+SENTENCES = {"markdown": 50_000, "manuals": 45_000, "peps": 6000, "wikipedia-1": 20_000, "health": 6000, "forum": 8000}
 QUERIES = 40_000
 
 
@@ -161,7 +161,8 @@ def main() -> None:
     texts = random.sample([row["question"] for row in rows(args.data / "pairs" / "queries.jsonl.gz")], QUERIES)
     for name, count in SENTENCES.items():
         found = dict.fromkeys(text[start:end].strip() for text in prose[name] for start, end in sentences(text))
-        texts += random.sample([text for text in found if len(text.split()) > 2], count)
+        usable = [text for text in found if len(text.split()) > 2]
+        texts += random.sample(usable, min(count, len(usable)))
     words, targets = teacher_embeddings(list(spellings.values()), args.work), teacher_embeddings(texts, args.work)
 
     projection = torch.linalg.eigh(targets.T @ targets).eigenvectors[:, -WIDTH:]

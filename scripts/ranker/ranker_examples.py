@@ -54,14 +54,14 @@ def rows(path: Path) -> Iterator[dict[str, Any]]:
 
 def from_collection(folder: Path, off_topic: Sequence[str]) -> Iterator[Asked]:
     """Model-labelled questions, asked of the whole folder. Some are asked again of one small file, right or wrong."""
-    name, documents = folder.name, Documents(folder / "docs")
+    name, documents = folder.name, Documents(folder / "docs", cache=False)
     questions = read_questions(folder / "questions.jsonl")
     for asked in questions:
         yield Asked(name, documents, asked.question, asked.answers, asked.evidence, 1.0)
     for question in random.sample(off_topic, len(questions) // 25):
         yield Asked("off topic", documents, question, None, [], 0.5)
 
-    alone = cache(lambda file: Documents(folder / "docs" / file))
+    alone = cache(lambda file: Documents(folder / "docs" / file, cache=False))
     small = [each for each in questions if each.file and (folder / "docs" / each.file).stat().st_size < 60_000]
     for asked in random.sample(small, len(small) // 4):
         yield Asked("one file", alone(asked.file), asked.question, asked.answers, asked.evidence, 0.5)

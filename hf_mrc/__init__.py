@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from hf_mrc.registration import register_when_imported
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 if TYPE_CHECKING:
     from hf_mrc.checkpoints.architectures import create_reader as create_reader

@@ -16,9 +16,10 @@ from hf_mrc.documents.passage import Passage, Sentence
 from hf_mrc.documents.ranker import Ranker
 from hf_mrc.documents.vectors import Vectors, vocabulary
 from hf_mrc.parsing.blocks import Cell, Kind
+from hf_mrc.text.addresses import find_addresses
 from hf_mrc.text.edges import tidy
 
-_SPANS, _CELLS = 6, 6
+_SPANS, _ADDRESSES, _CELLS = 6, 3, 6
 _DESCRIBED, _NEAR = 200, 12  # characters
 _COMMONEST = 40  # terms, such as "the" and "to"
 _CHUNK = re.compile(r"\S+")
@@ -82,11 +83,12 @@ def find_choices(reading: Reading, index: int, options: Options) -> tuple[list[C
 
 
 def _reader_scores(reading: Reading, index: int, cells: list[Cell], options: Options) -> dict[tuple[int, int], float]:
-    """The reader's best spans in a sentence, tidied. The name of a column is no answer."""
+    """The reader's best spans in a sentence and any addresses there, tidied. The name of a column is no answer."""
     passage, sentence = reading.shortlist.sentences[index]
     text = passage.text
+    addresses = [(0.0, *span) for span in find_addresses(text, sentence.start, sentence.end)[:_ADDRESSES]]
     scores: dict[tuple[int, int], float] = {}
-    for score, start, end in reading.best_spans(index, _SPANS, options.align_to_words):
+    for score, start, end in reading.best_spans(index, _SPANS, options.align_to_words) + addresses:
         if start < end and (not cells or any(cell.start <= start < cell.end for cell in cells)):
             is_full_stop = end == sentence.end and end - start > 1 and text[end - 1] == "."
             start, end = tidy(text, start, end - is_full_stop)
@@ -139,6 +141,8 @@ def _describe_places(
     text, words, rows = passage.text, vocabulary(), []
     chunks = _CHUNK.finditer(text, sentence.start, sentence.end)
     echoes = [chunk.span() for chunk in chunks if not asked.isdisjoint(words.chunk_terms(chunk[0]))]
+    first_item = text.find("\n\n", sentence.start)
+    names_an_item = bool(echoes) and echoes[-1][0] > first_item
     total, best = sum(scores.values()) + _TINY, max(scores.values(), default=-1)
     for form, start, end, _ in choices:
         own = agreement = before = after = 0.0
@@ -153,5 +157,6 @@ def _describe_places(
         left, right = text[start - 1 : start] or " ", text[end : end + 1] or "."
         by_reader = own, own / total, math.log(own / total + 1e-3) / 3, own == best, agreement / total
         edges = left.isspace(), not right.isspace(), right in "-/'’"
-        rows.append([*_ONE_HOT[form], *by_reader, before, after, *edges])
+        in_list = 0 <= first_item < end, 0 <= first_item < end and names_an_item
+        rows.append([*_ONE_HOT[form], *by_reader, before, after, *edges, *in_list])
     return rows

@@ -7,9 +7,10 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 
 from hf_mrc.documents.passage import Passage
+from hf_mrc.text.sentences import CLOSERS, SENTENCE_MARKS
 
 _OPEN_BLOCK = re.compile(r"(?<=\w)\n\n")
-_CLOSED = re.compile(r"[.!?:;,。！？：；，][\"'”’)\]」』]*$")
+_CLOSED = re.compile(f"[{SENTENCE_MARKS}:;,：；，][{CLOSERS}]*$")
 
 
 class Excerpt:

@@ -78,11 +78,8 @@ def standing(log_probabilities: Vectors) -> Vectors:
 def _quote(choice: Choice, passage: Passage, sentence: Sentence, score: float) -> Quote:
     """The result for a chosen answer: with its place in the source, its headings and its whole sentence."""
     final = next((later for later in passage.sentences if later.end >= choice.end), passage.sentences[-1])
-    before = passage.text[sentence.start : choice.start]
-    after = passage.text[choice.end : max(final.end, sentence.list_end)]
-    if any(earlier.is_cut for earlier in passage.sentences if 0 <= sentence.start - earlier.end <= 2):
-        before = f"…{before}"
-    text = before + passage.text[choice.start : choice.end] + after + ("…" if final.is_cut else "")
+    before = ("…" if sentence.cut_before else "") + passage.text[sentence.start : choice.start]
+    after = passage.text[choice.end : max(final.end, sentence.list_end)] + ("…" if final.cut_after else "")
     if choice.form == Form.HEADING:
         heading = passage.headings[-1]
         found, marked = Location(heading.start, heading.end, heading.number), None
@@ -96,7 +93,7 @@ def _quote(choice: Choice, passage: Passage, sentence: Sentence, score: float) -
         answer=choice.text,
         source=passage.source,
         section=passage.section,
-        sentence=text,
+        sentence=before + passage.text[choice.start : choice.end] + after,
         page=found.number if is_paged else None,
         line=None if is_paged else found.number,
     )

@@ -58,7 +58,7 @@ def _parts(node: Node) -> Iterator[Node]:
     whole, length = MappedText(node.block.segments), len(node.text) // (total // _MOST + 1)
     cells, cell_ends = node.block.cells, [cell.end for cell in node.block.cells]
     start, spans = 0, split_block(node)
-    for _, end, _ in spans:
+    for _, end, is_cut in spans:
         if end - start >= length or end == spans[-1][1]:
             own_cells = [
                 Cell(cell.column, max(cell.start, start) - start, min(cell.end, end) - start)
@@ -66,7 +66,8 @@ def _parts(node: Node) -> Iterator[Node]:
                 if cell.start < end
             ]
             block = node.block._replace(segments=whole.part(start, end), cells=own_cells)
-            yield node._replace(block=block, text=whole.text[start:end])
+            yield node._replace(block=block, text=whole.text[start:end], cut_after=is_cut)
+            node = node._replace(cut_before=is_cut)
             if cells and not start:
                 node = node._replace(introduction=node._replace(text=whole.text[:_LONGEST_HEADING]))
             start = end

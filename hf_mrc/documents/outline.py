@@ -19,6 +19,9 @@ class Node(NamedTuple):
     headings: tuple[Node, ...]
     """The headings and terms above it, from the outermost. A heading's own include itself."""
     introduction: Node | None
+    cut_before: bool = False
+    """It is part of a long block, and starts in the middle of a sentence."""
+    cut_after: bool = False
 
 
 def outline(blocks: Iterable[Block]) -> Iterator[Node]:

@@ -37,8 +37,9 @@ class Sentence(NamedTuple):
     """Which of the passage's sentences introduces its list or table, if any."""
     list_end: int = 0
     """Where the list or the code that it introduces ends, if it introduces any."""
-    is_cut: bool = False
-    """It was too long, and goes on in the next."""
+    cut_before: bool = False
+    """It is the rest of a sentence that was too long."""
+    cut_after: bool = False
 
 
 class Location(NamedTuple):

@@ -25,10 +25,13 @@ def find_sentences(nodes: list[Node], offsets: list[int]) -> list[Sentence]:
     while index < len(nodes):
         node, offset = nodes[index], offsets[index]
         introduction = last_sentences.get(id(node.introduction), -1)
-        found += [
-            Sentence(offset + start, offset + end, int(node.block.kind), index, introduction, 0, is_cut)
-            for start, end, is_cut in split_block(node)
-        ]
+        cut_before = node.cut_before
+        for start, end, cut_after in split_block(node):
+            place = offset + start, offset + end, int(node.block.kind), index
+            found.append(Sentence(*place, introduction, 0, cut_before, cut_after))
+            cut_before = cut_after
+        if node.cut_after:
+            found[-1] = found[-1]._replace(cut_after=True)
         last_sentences[id(node)] = len(found) - 1
 
         is_first_item = node.block.kind == Kind.ITEM and not (index and nodes[index - 1].block.kind == Kind.ITEM)

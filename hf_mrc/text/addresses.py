@@ -17,6 +17,7 @@ _ADDRESS = re.compile(
     """,
     re.VERBOSE | re.ASCII,
 )
+_MAY_HOLD_ADDRESS = re.compile(r"(?<!\S)(?:\W?-|[^\s@/_]*[@/_]|[^\s.]*\.\w)\S*")
 _UNBROKEN = re.compile(r"[!-~À-ɏ]*")
 _LONGEST = 400
 
@@ -24,6 +25,12 @@ _LONGEST = 400
 def widen_to_addresses(text: str, start: int, end: int) -> tuple[int, int]:
     """The span, with the rest of any address in which it starts or ends."""
     return _address_around(text, start)[0], _address_around(text, end)[1]
+
+
+def find_addresses(text: str, start: int, end: int) -> list[tuple[int, int]]:
+    """The addresses within a stretch of text, less plain numbers."""
+    chunks = _MAY_HOLD_ADDRESS.finditer(text, start, end)
+    return [found.span() for chunk in chunks for found in _ADDRESS.finditer(text, *chunk.span()) if not found[0].isdigit()]
 
 
 def _address_around(text: str, offset: int) -> tuple[int, int]:

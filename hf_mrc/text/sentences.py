@@ -9,12 +9,17 @@ from hf_mrc.text.scripts import UNSPACED, character_class
 
 LETTER = rf"[^\W{character_class(UNSPACED)}]"
 """A letter or digit of a script that puts spaces between its words."""
+_BEFORE_A_SPACE, _WITHOUT_A_SPACE = ".!?", "。！？।"
+SENTENCE_MARKS = _BEFORE_A_SPACE + _WITHOUT_A_SPACE
+CLOSERS = "\"'”’)）」』\\]"
+"""What may stand between a sentence's mark and its end. Both go inside a regular expression's square brackets."""
 SENTENCE_END = re.compile(
-    r"""
-    [.!?。！？।\n]  # one of these comes first, so that the rest is seldom tried
-    (?: (?<=[.!?]) (?<!\b[A-Z]\.) (?<!\b[A-Z][a-z]\.) (?<!\b(?:e\.g|i\.e)\.) (?<!\bvs\.) (?<!\bv\.)  # not J. or Dr.
-        ["'”’)\]]* \s+ (?![a-z\s])
-      | (?<=[。！？।]) ["”’」』]* \s*
+    rf"""
+    [{SENTENCE_MARKS}\n]  # one of these comes first, so that the rest is seldom tried
+    (?: (?<=[{_BEFORE_A_SPACE}])
+        (?<!\b[A-Z]\.) (?<!\b[A-Z][a-z]\.) (?<!\b(?:e\.g|i\.e)\.) (?<!\bvs\.) (?<!\bv\.)  # not J. or Dr.
+        [{CLOSERS}]* \s+ (?![a-z\s])
+      | (?<=[{_WITHOUT_A_SPACE}]) [{CLOSERS}]* \s*
       | (?<=\n) \s*\n\s*
     )""",
     re.VERBOSE,

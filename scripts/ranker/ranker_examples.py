@@ -21,6 +21,11 @@ from hf_mrc.documents.collection import Documents
 from hf_mrc.parsing.blocks import Kind
 from hf_mrc.text.sentences import sentence_around
 
+_LIST_QUESTIONS = ("what are {}", "which {}", "{} what", "list {}", "What are the things that {}?")
+_CONTACT_NAMES = {"mail": ("email", "e-mail address", "email address"), "phone": ("phone number", "telephone", "phone")}
+_CONTACT_QUESTIONS = ("What is {}'s {}?", "{} {}", "what is the {1} of {0}", "which {1} does {0} use")
+_CONTACT_LINES = ("{} can be reached at {}.", "Contact {} ({}) by noon.", "Queries go to {}, {}, on weekdays.", "{}: {}")
+
 
 class Asked(NamedTuple):
     source: str
@@ -40,6 +45,7 @@ def all_examples(data: Path, collections: Sequence[Path]) -> Iterator[Asked]:
     squad = list(ExampleReader(data / "squad" / "train-v1.1.json", "train", skip_bad_rows=True))
     yield from from_articles("squad", squad, articles=50, count=3500, weight=0.5)
     yield from from_short_texts(random.sample(squad, 900))
+    yield from from_contact_details(random.sample([each for each in squad if each.question.startswith("Who ")], 1500))
     natural = list(ExampleReader(data / "more" / "nq.json.gz", "train", skip_bad_rows=True))
     yield from from_articles("nq", natural, articles=2500, count=1200, weight=0.4)
     chinese = list(ExampleReader(data / "cmrc2018" / "train.json", "train", skip_bad_rows=True))
@@ -75,6 +81,38 @@ def from_collection(folder: Path, off_topic: Sequence[str]) -> Iterator[Asked]:
         body = [each for each in passage.sentences if each.kind != Kind.HEADING]
         if body and len(question := passage.headings[-1].text) > 25:
             yield Asked("headings", documents, question, None, [passage.text[body[0].start : body[0].end]], 0.5)
+
+    # A question that asks for a whole list, in the words of its introduction
+    lists = [(each, line) for each in documents.passages() for line in each.sentences if line.list_end]
+    for passage, line in random.sample(lists, min(len(lists), 60)):
+        whole = passage.text[line.start : line.list_end]
+        introduction, *items = whole.split("\n\n")
+        if introduction.endswith(":") and len(items) > 1 and 4 <= len(introduction.split()) <= 12:
+            subject = re.sub(r"\b(?:the following|these|as follows|below)\b|:", "", introduction.lower())
+            yield Asked("lists", documents, random.choice(_LIST_QUESTIONS).format(subject), [], [whole], 1.0)
+
+
+def from_contact_details(examples: list[Example]) -> Iterator[Asked]:
+    """Questions for a person's e-mail address or phone number, which a paragraph about them gives or does not.
+
+    The other documents had their contact details taken out, and these are among the commonest questions.
+    """
+    for example in examples:
+        person = example.answers[0]
+        if not re.fullmatch(r"[A-Z][a-z]+ [A-Z][a-z]+", person):
+            continue
+        details = {
+            "mail": f"{person.lower().replace(' ', random.choice('._'))}@example.{random.choice(('org', 'net'))}",
+            "phone": random.choice(("020 7946 0{}", "+1 202 555 0{}", "555-0{}")).format(random.randrange(100, 200)),
+        }
+        asked, given = random.choice(list(details)), random.choice([*details, *details, None])
+        sentence = random.choice(_CONTACT_LINES).format(person, details[given]) if given else ""
+        documents = Documents({"notes.txt": f"{_evidence(example)} {sentence}\n\n{random.choice(examples).context}"})
+        question = random.choice(_CONTACT_QUESTIONS).format(person, random.choice(_CONTACT_NAMES[asked]))
+        if asked == given:
+            yield Asked("contacts", documents, question, [details[asked]], [sentence], 0.5)
+        else:
+            yield Asked("contacts", documents, question, None, [], 0.5)
 
 
 def from_articles(name: str, examples: list[Example], articles: int, count: int, weight: float) -> Iterator[Asked]:

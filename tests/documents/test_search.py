@@ -43,7 +43,7 @@ def test_saved_vectors_keep_their_directions_and_a_rare_term_has_none(tmp_path):
     words = Vocabulary(tmp_path / "vectors")
     terms = np.array(words.terms("cats dogs cows zxqv"), np.uint32)
     directions = words.directions(terms)
-    assert min((directions[:3] * table).sum(1) / np.linalg.norm(table, axis=1)) > 0.99
+    assert min((directions[:3] * table).sum(1) / np.linalg.norm(table, axis=1)) > 0.98  # four bits lose about 0.01
     assert not directions[3].any()
     assert words.lengths(terms) == pytest.approx([0.5, 1, 2, 0], rel=0.2)
     np.testing.assert_allclose(words.project(terms, directions), directions @ directions.T, atol=1e-5)

@@ -40,6 +40,15 @@ def answer(request, reader):
         ("Parking permit   £85\nKey replacement   £25", "How much does a parking permit cost?", "£85"),
         ("Parking permit   £85\nKey replacement   £25", "How much does a key replacement cost?", "£25"),
         ("If standard output is a terminal, append output to 'nohup.out'.", "Where does the output go?", "nohup.out"),
+    ],
+)
+def test_the_answer_and_nothing_else(answer, text, question, right):
+    assert answer(question, text) == right
+
+
+@pytest.mark.parametrize(
+    ("text", "question", "right"),
+    [
         ("<p>The default float type is <code>f64</code>.</p>", "What is the default float type?", "f64"),
         ("Send reports to help@example.com before Friday.", "Where should I send reports?", "help@example.com"),
         (
@@ -49,8 +58,9 @@ def answer(request, reader):
         ),
     ],
 )
-def test_the_answer_and_nothing_else(answer, text, question, right):
-    assert answer(question, text) == right
+def test_a_document_gives_an_address_alone_and_a_string_keeps_it_whole(reader, text, question, right):
+    assert reader(question, hf_mrc.Documents({"a": text}))["answer"] == right
+    assert right in reader(question, text)["answer"]
 
 
 def test_a_readme_gives_words_and_no_markup(reader):
@@ -66,7 +76,7 @@ def test_a_name_is_no_phone_number(answer):
     assert answer(question, with_number, handle_impossible_answer=True) == "020 7946 0018"
 
 
-def test_a_name_is_no_email_address(answer):
-    question = "What is the landlord's e-mail address?"
-    assert answer(question, LEASE, handle_impossible_answer=True) == ""
-    assert answer(question, f"{LEASE} Write to the landlord at okafor@example.com.") == "okafor@example.com"
+def test_in_a_document_a_name_is_no_email_address(reader):
+    texts = LEASE, f"{LEASE} Write to the landlord at okafor@example.com."
+    found = reader("What is the landlord's e-mail address?", [hf_mrc.Documents({"a": text}) for text in texts])
+    assert [each["answer"] for each in found] == ["", "okafor@example.com"]

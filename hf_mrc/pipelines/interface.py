@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, overload
 
 from hf_mrc.answering.answerer import Answerer
@@ -21,6 +22,14 @@ if TYPE_CHECKING:
 Result = Answer | list[Answer]
 """One question's result: an answer or, with `top_k` above 1, a list of them."""
 Row = Mapping[str, object] | tuple[str, Context]
+
+
+@dataclass
+class Sample:
+    """A question and its context, under the names of Transformers' `SquadExample`."""
+
+    question_text: str
+    context_text: str
 
 
 class Call(NamedTuple):
@@ -94,6 +103,21 @@ class AnswersQuestions:
         if len(pairs) == 1 and not options.always_list and not is_table(args, kwargs):
             return next(results)
         return list(results)
+
+    def predict(self, X: Any) -> Any:
+        """The call, under scikit-learn's name for it."""
+        return self(X)
+
+    def transform(self, X: Any) -> Any:
+        """The same as `predict`."""
+        return self(X)
+
+    @staticmethod
+    def create_sample(question: str | Sequence[str], context: str | Sequence[str]) -> Sample | list[Sample]:
+        """One input for the pipeline or, from two lists, a list of them."""
+        pairs, _ = read_call((question, context), {}, Options())
+        samples = [Sample(asked, str(text)) for asked, text in pairs]
+        return samples[0] if isinstance(question, str) and isinstance(context, str) else samples
 
     def _read_call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call:
         pairs, options = read_call(args, kwargs, self.options)

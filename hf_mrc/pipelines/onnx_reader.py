@@ -14,10 +14,11 @@ from hf_mrc.pipelines.interface import AnswersQuestions
 from hf_mrc.pipelines.languages import AnswererByScript
 
 if TYPE_CHECKING:
+    import torch
     from typing_extensions import Unpack
 
 _NO_MODEL = (
-    "This pipeline runs in ONNX Runtime, so it has no PyTorch model or tokenizer to get or to replace. "
+    "This pipeline runs in ONNX Runtime, so it has no PyTorch model or tokenizer to get, replace or save. "
     'Make it with hf_mrc.pipeline(..., backend="torch").'
 )
 
@@ -53,7 +54,14 @@ class OnnxReader(AnswersQuestions):
     def answerer(self) -> Answerer | AnswererByScript:
         return self._answerer
 
+    @property
+    def device(self) -> torch.device:
+        """The CPU, as a PyTorch pipeline would give it. Only this imports PyTorch."""
+        import torch
+
+        return torch.device("cpu")
+
     def _refuse(self, *replacement: object) -> NoReturn:
         raise AttributeError(_NO_MODEL)
 
-    model = tokenizer = property(_refuse, _refuse)
+    model = tokenizer = save_pretrained = push_to_hub = property(_refuse, _refuse)

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -19,7 +18,7 @@ from hf_mrc.answering.options import OPTION_NAMES, Options
 from hf_mrc.backends.threads import check_threads
 from hf_mrc.checkpoints.bundle import DEFAULT_READER, pretrained
 from hf_mrc.pipelines.engines import ModelSource, load_engine, torch_engine
-from hf_mrc.pipelines.interface import AnswersQuestions, Call, Result, shaped
+from hf_mrc.pipelines.interface import AnswersQuestions, Call, Result, Sample, shaped
 from hf_mrc.pipelines.languages import AnswererByScript
 from hf_mrc.text.tags import TAG_INPUTS
 
@@ -41,14 +40,6 @@ def default_model() -> str:
     folder = os.path.join(pretrained(DEFAULT_READER), os.curdir)
     _pending_defaults.add(folder)
     return folder
-
-
-@dataclass
-class Sample:
-    """A question and its context, under the names of Transformers' `SquadExample`."""
-
-    question_text: str
-    context_text: str
 
 
 class QuestionAnsweringPipeline(AnswersQuestions, ChunkPipeline):
@@ -118,13 +109,6 @@ class QuestionAnsweringPipeline(AnswersQuestions, ChunkPipeline):
             self._answerer = Answerer(engine, self._answerer.assistant)
             self._built_from = self.model, self.tokenizer
         return self._answerer
-
-    @staticmethod
-    def create_sample(question: str | Sequence[str], context: str | Sequence[str]) -> Sample | list[Sample]:
-        """One input for the pipeline or, from two lists, a list of them."""
-        pairs, _ = read_call((question, context), {}, Options())
-        samples = [Sample(asked, str(text)) for asked, text in pairs]
-        return samples[0] if isinstance(question, str) and isinstance(context, str) else samples
 
     # The same work as three steps, for subclasses and for code that drives a pipeline through Transformers' interface.
 

@@ -69,6 +69,15 @@ def test_a_replaced_model_or_tokenizer_is_obeyed():
         hf_mrc.pipeline().model = model
 
 
+def test_the_int8_pipeline_has_the_habits_of_a_pytorch_one():
+    ask = hf_mrc.pipeline()
+    sample = ask.create_sample(Q, C)
+    assert ask.predict(sample) == ask.transform({"question": Q, "context": C}) == ask(Q, C)
+    assert ask.device == hf_mrc.pipeline(backend="torch").device
+    with pytest.raises(AttributeError, match='backend="torch"'):
+        ask.save_pretrained("folder")
+
+
 FORKING = """
 import multiprocessing, sys, hf_mrc
 pairs = [(sys.argv[1], sys.argv[2] * count) for count in range(40, 48)]

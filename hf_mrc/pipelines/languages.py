@@ -7,6 +7,7 @@ import threading
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sized
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import groupby
 
 from hf_mrc.answering.answerer import Answerer
@@ -21,7 +22,6 @@ from hf_mrc.text.scripts import HAN_CHARACTER, UNSPACED, character_class
 _ENGLISH_QUESTION_WORDS = "what|which|who|whom|whose|when|where|why|how"
 # With a capital, such a word counts only at the start. Elsewhere it is part of a name.
 _ASKS_IN_ENGLISH = re.compile(rf"^(?i:{_ENGLISH_QUESTION_WORDS})\s|\s({_ENGLISH_QUESTION_WORDS})[\s?]")
-_WORD = re.compile(rf"(?=\w)[{character_class(UNSPACED)}]|[^\W\d_{character_class(UNSPACED)}]+")
 _LOADING = threading.Lock()
 
 
@@ -29,15 +29,31 @@ def reader_for(question: str) -> str:
     """The name of the bundled reader that knows the script of most of the question's words."""
     if question.isascii() or _ASKS_IN_ENGLISH.search(question):
         return DEFAULT_READER
-    words = _WORD.findall(unicodedata.normalize("NFKC", question))
+    words = [word for word in _word_pattern().findall(unicodedata.normalize("NFKC", question)) if not _is_symbol(word)]
     han = sum(bool(HAN_CHARACTER.match(word)) for word in words)
-    latin = sum(unicodedata.name(word[0], "").startswith("LATIN") for word in words)
+    latin = sum(map(_has_latin, words))
     if len(words) - han - latin > han + latin:
         raise ValueError(
             f"No bundled reader knows the script of the question {question!r:.60}. They read English and Chinese. "
             "Name a model for its language, as in hf_mrc.pipeline(MODEL) or --model MODEL."
         )
     return CHINESE_READER if han and 2 * han >= latin else DEFAULT_READER  # Chinese often quotes long Latin names
+
+
+@cache
+def _word_pattern() -> re.Pattern[str]:
+    """Compiled on first use, which an ASCII question never waits for."""
+    unspaced = character_class(UNSPACED)
+    return re.compile(rf"(?=\w)[{unspaced}]|[^\W\d_{unspaced}]+")
+
+
+def _has_latin(word: str) -> bool:
+    return any(unicodedata.name(letter, "").startswith("LATIN") for letter in word)
+
+
+def _is_symbol(word: str) -> bool:
+    """Whether it is a letter or two of an alphabet such as the Greek, which formulas use in any language."""
+    return len(word) <= 2 and word.lower() != word.upper() and not _has_latin(word)
 
 
 @dataclass(frozen=True)

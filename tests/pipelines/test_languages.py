@@ -20,6 +20,11 @@ RUSSIAN = "Где работает Мира?", "Мира работает в Т�
         ("What is 中华人民共和国?", "fusionnet"),
         ("In which year was 红楼梦 written?", "fusionnet"),
         ("What does καλημέρα σας φίλοι μου mean?", "fusionnet"),
+        ("Define α, β, γ", "fusionnet"),
+        ("ΔG?", "fusionnet"),
+        ("ΔΔCt?", "fusionnet"),
+        ("Δν?", "fusionnet"),
+        ("α、β、γ、δ是啥？", "fusionnet-zh"),
         ("£950?", "fusionnet"),
         ("Red Hat Enterprise Linux是什么？", "fusionnet-zh"),
         ("Doctor Who 的主角是谁？", "fusionnet-zh"),
@@ -30,7 +35,10 @@ def test_a_question_may_quote_another_script(question, reader):
     assert reader_for(question) == reader
 
 
-@pytest.mark.parametrize("question", [RUSSIAN[0], "日本の首都はどこですか", "수도는 어디입니까?", "أين تعمل ميرا؟"])
+@pytest.mark.parametrize(
+    "question",
+    [RUSSIAN[0], "Кто он?", "Πού ζει η Μίρα;", "日本の首都はどこですか", "수도는 어디입니까?", "أين تعمل ميرا؟"],
+)
 def test_a_script_that_no_reader_knows_is_refused(question):
     with pytest.raises(ValueError, match=r"No bundled reader knows the script.*Name a model"):
         reader_for(question)

@@ -68,6 +68,8 @@ class DataArguments:
     answer_column: Optional[str] = _flag(None, "The column of the answer, if it is not found.")
 
     def __post_init__(self) -> None:
+        if isinstance(self.train_file, str | os.PathLike):  # a recipe or a program may give one file without a list
+            self.train_file = [os.fspath(self.train_file)]
         _check_range(self, ["holdout"], 0, 0.9)
         sizes = ["max_seq_length", "n_best_size", "max_answer_length"]
         _check_range(self, [*sizes, "max_train_samples", "max_eval_samples", "max_predict_samples"], 1)
@@ -77,9 +79,8 @@ class DataArguments:
 
     @property
     def train_files(self) -> list[WeightedFile]:
-        """Each training file with its weight. A recipe or a program may give one file without a list round it."""
-        given = [self.train_file] if isinstance(self.train_file, str | os.PathLike) else self.train_file or []
-        return [WeightedFile.parse(str(file)) for file in given]
+        """Each training file with its weight."""
+        return [WeightedFile.parse(os.fspath(file)) for file in self.train_file or []]
 
 
 @dataclass

@@ -6,6 +6,7 @@ import atexit
 import glob
 import json
 import os
+import re
 import shutil
 import tempfile
 import uuid
@@ -16,7 +17,7 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
-_CHECKSUMS = "checksums.json"
+CHECKSUMS_FILE = "checksums.json"
 
 
 def cache_folder() -> Path:
@@ -71,7 +72,7 @@ def write_bytes(path: str | os.PathLike[str], data: bytes) -> None:
         Path(path).write_bytes(data)
         return
     target.parent.mkdir(parents=True, exist_ok=True)
-    temporary = _temporary_name(target)
+    temporary = temporary_name(target)
     try:
         temporary.touch()
         if target.exists():
@@ -96,7 +97,7 @@ def new_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a temporary folder that takes the name `path` once the block has succeeded."""
     require_vacant(path)
     target = Path(path).resolve()
-    temporary = _temporary_name(target)
+    temporary = temporary_name(target)
     temporary.mkdir(parents=True)
     try:
         yield temporary
@@ -144,13 +145,13 @@ def remove_entry(entry: Path) -> None:
 
 def _write_checksums(folder: Path) -> None:
     """Record what a finished entry of the cache holds, so that damage to it is noticed."""
-    write_text(folder / _CHECKSUMS, json.dumps(_checksums(folder)))
+    write_text(folder / CHECKSUMS_FILE, json.dumps(_checksums(folder)))
 
 
 def is_valid_entry(folder: Path) -> bool:
     """Whether an entry of the cache is finished and undamaged."""
     try:
-        return bool(json.loads((folder / _CHECKSUMS).read_bytes()) == _checksums(folder))
+        return bool(json.loads((folder / CHECKSUMS_FILE).read_bytes()) == _checksums(folder))
     except (OSError, ValueError):
         return False
 
@@ -164,11 +165,18 @@ def checksum(path: Path) -> int:
 
 
 def _checksums(folder: Path) -> dict[str, int]:
-    return {file.name: checksum(file) for file in folder.glob("[!.]*") if file.name != _CHECKSUMS}
+    return {file.name: checksum(file) for file in folder.glob("[!.]*") if file.name != CHECKSUMS_FILE}
 
 
-def _temporary_name(target: Path) -> Path:
+def temporary_name(target: Path) -> Path:
+    """A new name under which to write `target` until it is whole."""
     return target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.partial")
+
+
+def leftover_of(path: Path) -> str | None:
+    """The name of the target, if this is a `temporary_name`."""
+    parts = re.fullmatch(r"\.(.+)\.[0-9a-f]{8}\.partial", path.name)
+    return parts[1] if parts else None
 
 
 def _leftovers(target: Path) -> list[Path]:

@@ -9,13 +9,16 @@ from __future__ import annotations
 
 import hashlib
 import itertools
+import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 from safetensors.numpy import load_file, save
 from tokenizers import Tokenizer
 
-from hf_mrc.storage import in_cache, write_bytes
+from hf_mrc.cache_layout import PRETRAINED
+from hf_mrc.storage import in_cache, leftover_of, write_bytes
 from hf_mrc.stub import STUB, STUB_MODULE
 from hf_mrc.vocabulary.building import Vocabulary
 from hf_mrc.vocabulary.english import ENGLISH, english_tables
@@ -23,6 +26,9 @@ from hf_mrc.vocabulary.english import ENGLISH, english_tables
 BUNDLED = Path(__file__).parent.parent / "bundled"
 DEFAULT_READER, CHINESE_READER = "fusionnet", "fusionnet-zh"
 LEXICON_PREFIX = "reader.embedding.lexicon."
+_COPIED = ("config.json", "tokenizer_config.json", "README.md")
+# The name of an unpacked folder has a hash of its files, in this order.
+_UNPACKED = (*_COPIED, "tokenizer.json", "model.safetensors", f"{STUB_MODULE}.py")
 
 
 def bundled_names() -> list[str]:
@@ -38,11 +44,19 @@ def pretrained(name: str) -> str:
     if name not in bundled_names():
         raise ValueError(f"There is no bundled reader {name!r}. Choose one of {', '.join(bundled_names())}.")
     files = _checkpoint_files(BUNDLED / name)
-    digest = hashlib.sha256()
-    for content in files.values():
-        digest.update(content)
-    label = f"{name}-{digest.hexdigest()[:12]}"
-    return str(in_cache(lambda root: _unpack(files, root / "pretrained", label)))
+    label = f"{name}-{_digest(files[file] for file in _UNPACKED)}"
+    return str(in_cache(lambda root: _unpack(files, root / PRETRAINED.folder, label)))
+
+
+def is_as_unpacked(folder: Path) -> bool:
+    """Whether a folder that `pretrained` made, in any release, holds just what it did then."""
+    label = re.fullmatch(PRETRAINED.pattern, folder.name)
+    try:
+        names = {path.name for path in folder.iterdir() if leftover_of(path) not in _UNPACKED}
+        digest = _digest((folder / name).read_bytes() for name in _UNPACKED)
+    except OSError:
+        return False
+    return label is not None and label["digest"] == digest and names == set(_UNPACKED)
 
 
 def resolve_model(name: str) -> str:
@@ -85,11 +99,18 @@ def _checkpoint_files(source: Path) -> dict[str, bytes]:
     words = _words_of(source)
     tensors = {name: weight.astype(np.float32) for name, weight in load_file(source / "weights.safetensors").items()}
     tensors |= {LEXICON_PREFIX + name: table for name, table in load_file(words / "lexicon.safetensors").items()}
-    return {name: (source / name).read_bytes() for name in ("config.json", "tokenizer_config.json", "README.md")} | {
+    return {name: (source / name).read_bytes() for name in _COPIED} | {
         "tokenizer.json": (words / "tokenizer.json").read_bytes(),
         "model.safetensors": save(tensors, metadata={"format": "pt"}),
         f"{STUB_MODULE}.py": STUB.encode(),
     }
+
+
+def _digest(contents: Iterable[bytes]) -> str:
+    digest = hashlib.sha256()
+    for content in contents:
+        digest.update(content)
+    return digest.hexdigest()[:12]
 
 
 def _unpack(files: dict[str, bytes], parent: Path, label: str) -> Path:

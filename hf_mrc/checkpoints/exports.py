@@ -10,12 +10,12 @@ import hashlib
 import json
 import os
 import re
-import time
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from hf_mrc.backends.export_format import is_export
+from hf_mrc.cache_layout import EXPORTS, is_long_unused
 from hf_mrc.checkpoints.bundle import BUNDLED, bundled_files, is_bundled
 from hf_mrc.checkpoints.code_version import code_checksum, code_version, users_code
 from hf_mrc.checkpoints.fingerprint import fingerprint
@@ -24,8 +24,7 @@ from hf_mrc.storage import cache_entry, cache_folder, in_cache, is_valid_entry, 
 if TYPE_CHECKING:
     from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-_EXPORT_NAME = re.compile(r".+-(?:int8|onnx)-(?:(?P<code>[0-9a-f]{8})-)?[0-9a-f]{16}")
-_UNUSED_SECONDS = 30 * 24 * 3600
+_EXPORT_NAME = re.compile(EXPORTS.pattern)
 
 
 class Link(NamedTuple):
@@ -44,7 +43,7 @@ def export_by_name(name: str, *, int8: bool) -> Path:
     if int8 and is_bundled(name) and is_export(shipped := BUNDLED / name / "int8"):
         return shipped
     source = _source(name)
-    exports, stamp = cache_folder() / "exports", _stamp(source)
+    exports, stamp = cache_folder() / EXPORTS.folder, _stamp(source)
     link_file = exports / f"link-{_hash([source, int8])}.json"
     link = read_link(link_file)
     if link and link.stamp == stamp and _has_current_code(link) and is_valid_entry(exports / link.export):
@@ -70,7 +69,7 @@ def cached_export(
     name = f"{model.config.model_type}-{backend}-{code_version()}-{_identity(model, tokenizer)[:16]}"
 
     def find_or_make(root: Path) -> Path:
-        folder = root / "exports" / name
+        folder = root / EXPORTS.folder / name
 
         def make() -> None:
             from hf_mrc.exporting.export import export
@@ -84,6 +83,11 @@ def cached_export(
         return folder
 
     return in_cache(find_or_make, cache)
+
+
+def read_links(exports: Path) -> dict[Path, Link]:
+    """Each undamaged link in the folder of exports, by its file."""
+    return {path: link for path in exports.glob("link-*.json") if (link := read_link(path))}
 
 
 def read_link(path: Path) -> Link | None:
@@ -149,20 +153,17 @@ def _has_current_code(link: Link) -> bool:
 def _remove_unusable(exports: Path, keep: Path, replaced: Link | None = None) -> None:
     """Remove the exports of other code, those whose checkpoint has changed or gone, and those long unused."""
     wanted, outdated = {keep.name}, {replaced.export} if replaced else set()
-    for path in exports.glob("link-*.json"):
-        if not (link := read_link(path)):
-            continue
+    for path, link in read_links(exports).items():
         if _has_current_code(link) and (not os.path.isabs(link.source) or link.stamp == _stamp(link.source)):
             wanted.add(link.export)
         else:
             outdated.add(link.export)
             path.unlink(missing_ok=True)
     code = code_version()
-    for folder in exports.iterdir():
-        if (parts := _EXPORT_NAME.fullmatch(folder.name)) and folder.name not in wanted and is_export(folder):
+    for folder in EXPORTS.entries(exports.parent):
+        if (parts := _EXPORT_NAME.fullmatch(folder.name)) and folder.name not in wanted:
             with suppress(OSError):  # another process may be removing it too
-                is_unused = time.time() - folder.stat().st_mtime > _UNUSED_SECONDS
-                if parts["code"] != code or folder.name in outdated or is_unused:
+                if parts["code"] != code or folder.name in outdated or is_long_unused(folder):
                     remove_entry(folder)
 
 

@@ -3,23 +3,13 @@
 from __future__ import annotations
 
 import argparse
-import json
-import re
 from contextlib import suppress
 from pathlib import Path
 
+from hf_mrc.cache_layout import EXPORTS, INDEXES, KINDS, PRETRAINED
 from hf_mrc.messages import one_line
+from hf_mrc.storage import cache_folder, leftover_of, remove_entry
 
-# For each folder of the cache: how its entries are named, and a file that each one holds if it is a folder.
-# HF_MRC_CACHE may point at a folder with other things in it, so only what passes both tests is ours.
-_KINDS = {
-    "indexes": (r"[^.].*", "sources.json"),
-    "exports": (r".+-(int8|onnx)-[-0-9a-f]{16,}", "export.json"),
-    "pretrained": (r".+-[0-9a-f]{12}(-\d+)?", "hf_mrc_classes.py"),
-    "tables": (r"[0-9a-f]{12,}", "checksums.json"),
-    "teachers": (r"[0-9a-f]{12,}\.sqlite(-wal|-shm|-journal)?", None),
-    "generators": (r"[0-9a-f]{12,}", "checksums.json"),
-}
 _SOURCES_SHOWN = 3
 
 
@@ -27,55 +17,64 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--clear",
         nargs="*",
-        choices=list(_KINDS),
+        choices=list(KINDS),
         metavar="KIND",
-        help=f"remove everything, or only these kinds: {', '.join(_KINDS)}",
+        help=f"remove everything, or only these kinds: {', '.join(KINDS)}",
     )
 
 
 def run(args: argparse.Namespace) -> None:
-    from hf_mrc.storage import cache_folder, remove_entry
-
-    root = cache_folder()
-    sizes = {entry: _size(entry) for kind in args.clear or _KINDS for entry in _entries(root / kind)}
-    total = f"{len(sizes):,} {'entry' if len(sizes) == 1 else 'entries'}, {_megabytes(sum(sizes.values()))}"
-    links = _links(root / "exports")
+    root, kinds = cache_folder(), [KINDS[name] for name in args.clear or KINDS]
+    sizes = {entry: _size(entry) for kind in kinds for entry in (*kind.entries(root), *kind.leftovers(root))}
     if args.clear is None:
-        for entry, size in sizes.items():
-            sources = _indexed_paths(entry) or [source for export, source in links.values() if export == entry.name]
-            print(f"{_megabytes(size):>12}  {one_line(f'{entry.parent.name}/{entry.name}{_listed(sources)}')}")
-        print(f"{total}, in {one_line(str(root))}")
-        return
-    for entry in sizes:
-        remove_entry(entry)
-    for link_file, (export, _) in links.items():
-        if not (root / "exports" / export).exists():
+        _list(root, sizes)
+    else:
+        _clear(root, sizes)
+
+
+def _list(root: Path, sizes: dict[Path, int]) -> None:
+    from hf_mrc.checkpoints.exports import read_links
+    from hf_mrc.documents.index_cache import read_sources
+
+    links = read_links(root / EXPORTS.folder).values()
+    for entry, size in sizes.items():
+        if leftover_of(entry):
+            remarks = ["unfinished"]
+        elif _holds_users_work(entry):
+            remarks = ["changed, so --clear keeps it"]
+        elif entry.parent.name == INDEXES.folder:
+            remarks = read_sources(entry)
+        else:
+            remarks = [link.source for link in links if link.export == entry.name]
+        print(f"{_megabytes(size):>12}  {one_line(f'{entry.parent.name}/{entry.name}{_listed(remarks)}')}")
+    print(f"{_total(sizes)}, in {one_line(str(root))}")
+
+
+def _clear(root: Path, sizes: dict[Path, int]) -> None:
+    from hf_mrc.checkpoints.exports import read_links
+
+    removed = {}
+    for entry, size in sizes.items():
+        if _holds_users_work(entry):
+            print(f"Kept {one_line(str(entry))}, in which files were added or changed. Delete it by hand if it can go.")
+        else:
+            remove_entry(entry)
+            removed[entry] = size
+    for link_file, link in read_links(root / EXPORTS.folder).items():
+        if not link_file.with_name(link.export).exists():
             link_file.unlink(missing_ok=True)
-    print(f"Removed {total}, from {one_line(str(root))}")
+    print(f"Removed {_total(removed)}, from {one_line(str(root))}")
 
 
-def _entries(folder: Path) -> list[Path]:
-    """Our own entries in one folder of the cache."""
-    name, marker = _KINDS[folder.name]
-    named = [path for path in sorted(folder.glob("*")) if re.fullmatch(name, path.name) and not path.is_symlink()]
-    ours = [path for path in named if (path / marker if marker else path).is_file()]
-    return [path for path in ours if folder.name != "indexes" or _indexed_paths(path) is not None]
+def _holds_users_work(entry: Path) -> bool:
+    """`hf_mrc.pretrained` gives its folder to the user's program, which may save into it."""
+    from hf_mrc.checkpoints.bundle import is_as_unpacked
+
+    return entry.parent.name == PRETRAINED.folder and not is_as_unpacked(entry)
 
 
-def _indexed_paths(entry: Path) -> list[str] | None:
-    """The paths that a saved index was made from, or None if this is no index."""
-    with suppress(OSError, ValueError):
-        sources = json.loads((entry / "sources.json").read_bytes())
-        if isinstance(sources, list) and all(isinstance(source, str) for source in sources):
-            return sources
-    return None
-
-
-def _links(exports: Path) -> dict[Path, tuple[str, str]]:
-    """Each file that leads from a model's name to an export, with that export and that name."""
-    from hf_mrc.checkpoints.exports import read_link
-
-    return {path: (link.export, link.source) for path in exports.glob("link-*.json") if (link := read_link(path))}
+def _total(sizes: dict[Path, int]) -> str:
+    return f"{len(sizes):,} {'entry' if len(sizes) == 1 else 'entries'}, {_megabytes(sum(sizes.values()))}"
 
 
 def _size(entry: Path) -> int:

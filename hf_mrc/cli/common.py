@@ -6,9 +6,8 @@ import argparse
 import os
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import closing
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hf_mrc.messages import one_line
@@ -84,10 +83,12 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
 def reading_options(args: argparse.Namespace, **more: object) -> Options:
     """The options of a call, from the flags of the same names."""
     from hf_mrc.answering.options import OPTION_NAMES, Options
+    from hf_mrc.pipelines.factory import check_for_one_reader
 
-    if args.assistant_confidence_threshold is not None and not args.assistant_model:
-        raise ValueError("--assistant-confidence-threshold needs an --assistant-model. Give one, or leave it out.")
-    return Options().updated({name: value for name, value in vars(args).items() if name in OPTION_NAMES} | more)
+    options = Options().updated({name: value for name, value in vars(args).items() if name in OPTION_NAMES} | more)
+    if not args.assistant_model:
+        check_for_one_reader(options)
+    return options
 
 
 def quiet_transformers() -> None:
@@ -110,30 +111,6 @@ def load_answerer(args: argparse.Namespace) -> Answerer | AnswererByScript:
     quiet_transformers()
     model, assistant = args.model or None, args.assistant_model or None
     return pipeline(model, assistant_model=assistant, backend=args.backend, num_threads=args.threads).answerer
-
-
-def add_output_arguments(parser: argparse.ArgumentParser, metavar: str, what: str) -> None:
-    parser.add_argument("--output", "-o", type=Path, required=True, metavar=metavar, help=f"the {what} to write")
-    parser.add_argument("--overwrite", action="store_true", help="replace it even if this command did not write it")
-
-
-def check_output(args: argparse.Namespace, inputs: Iterable[Path], is_own_output: Callable[[Path], bool]) -> None:
-    """Refuse, before any long work, an `--output` that could not be written or that would replace another file."""
-    output = args.output
-    target = output if output.exists() else output.resolve()  # as it will be written, though it holds `missing/..`
-    if target.is_dir():
-        raise ValueError(f"{output} is a folder. Give --output the name of a file.")
-    if any(target.exists() and path.exists() and target.samefile(path) for path in inputs):
-        raise ValueError(f"{output} is also the input. Give --output another name.")
-    if target.is_file() and target.stat().st_size and not args.overwrite and not is_own_output(target):
-        raise FileExistsError(
-            f"{output} holds something that this command did not write. Give --output another name, or add --overwrite."
-        )
-    nearest = next(folder for folder in target.absolute().parents if folder.exists())
-    if not target.exists() and not (nearest.is_dir() and os.access(nearest, os.W_OK)):
-        raise ValueError(
-            f"{output} cannot be written, because {nearest} is not a writable folder. Choose another place."
-        )
 
 
 def progress(iterable: Iterable[Any] | None = None, **options: Any) -> Any:

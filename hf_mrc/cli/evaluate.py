@@ -26,6 +26,8 @@ def run(args: argparse.Namespace) -> None:
     if args.predictions and args.model:
         raise ValueError("--predictions and --model both say what to score. Give one of them.")
     examples = predict.read_examples(args.file, "score", args)
+    if not args.predictions:
+        examples = predict.with_a_reader(examples, args)
     references = {example.id: example.answers for example in examples}
     answers = _read_predictions(args.predictions) if args.predictions else predict.predict(examples, args)
     if missing := references.keys() - answers.keys():

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import argparse
+import hashlib
 import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hf_mrc.cli import common
+from hf_mrc.cli import common, outputs
 
 if TYPE_CHECKING:
     from hf_mrc.data.examples import Example, Purpose
@@ -26,32 +27,27 @@ def add_row_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    common.add_output_arguments(parser, "P", "JSON file")
+    outputs.add_output_arguments(parser, "P", "JSON file")
     add_file_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     from hf_mrc.storage import write_text
 
-    common.check_output(args, [args.file], _is_predictions)
-    answers = predict(read_examples(args.file, "predict", args), args)
-    write_text(args.output, _as_json(answers))
+    examples = with_a_reader(read_examples(args.file, "predict", args), args)
+    questions = _checksum(examples)
+    outputs.check_output(args, [args.file], questions)
+    answers = predict(examples, args)
+    write_text(args.output, json.dumps(answers, indent=1, ensure_ascii=False) + "\n")
+    outputs.record_output(args.output, questions)
     common.note(f"Wrote {len(answers):,} answer{'s' * (len(answers) != 1)} to {args.output}.")
 
 
-def _as_json(answers: dict[str, str]) -> str:
-    return json.dumps(answers, indent=1, ensure_ascii=False) + "\n"
-
-
-def _is_predictions(path: Path) -> bool:
-    """Whether the file is a mapping of ids to answers, laid out exactly as this command writes one."""
-    try:
-        text = path.read_text("utf-8")
-        answers = json.loads(text)
-    except (ValueError, RecursionError):
-        return False
-    is_mapping = isinstance(answers, dict) and all(isinstance(answer, str) for answer in answers.values())
-    return is_mapping and text == _as_json(answers)
+def _checksum(examples: list[Example]) -> str:
+    digest = hashlib.sha256()
+    for example in examples:
+        digest.update(json.dumps([example.id, example.question, example.context]).encode())
+    return digest.hexdigest()
 
 
 def read_examples(path: Path, purpose: Purpose, args: argparse.Namespace) -> list[Example]:
@@ -64,6 +60,27 @@ def read_examples(path: Path, purpose: Purpose, args: argparse.Namespace) -> lis
     for line in reader.notes():
         common.note(line)
     return examples
+
+
+def with_a_reader(examples: list[Example], args: argparse.Namespace) -> list[Example]:
+    """Leave out, or refuse, the questions that no bundled reader can read. A named model gets them all."""
+    from hf_mrc.pipelines.languages import reader_for
+
+    if args.model:
+        return examples
+    kept, faults = [], []
+    for example in examples:
+        try:
+            reader_for(example.question)
+            kept.append(example)
+        except ValueError as error:
+            faults.append(f"{args.file}, id {example.id}: {error}")
+    if faults and not (args.skip_bad_rows and kept):
+        advice = f" Or pass --skip-bad-rows to leave out such rows ({len(faults):,})." if kept else ""
+        raise ValueError(faults[0] + advice)
+    if faults:
+        common.note(f"Skipped {len(faults):,} of the rows for their script. The first is {faults[0]}")
+    return kept
 
 
 def predict(examples: list[Example], args: argparse.Namespace) -> dict[str, str]:

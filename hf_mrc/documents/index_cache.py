@@ -8,21 +8,17 @@ import os
 import re
 import shutil
 import sys
-import time
 import zlib
-from collections.abc import Iterator
 from contextlib import AbstractContextManager, suppress
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
+from hf_mrc.cache_layout import INDEXES, SOURCES_FILE, is_long_unused
 from hf_mrc.documents.sources import Sources
 from hf_mrc.documents.vectors import VECTORS_FILE
 from hf_mrc.storage import cache_folder, checksum, remove_entry
 
-_SOURCES = "sources.json"  # `hf-mrc cache` knows an index by this file
-_NAME = re.compile(r"[0-9a-f]{20}")
-_UNUSED_SECONDS = 30 * 24 * 3600
 _CODE = ("parsing/**/*.py", "documents/*.py", "text/*.py", "files.py", "limits.py")
 _IMPORT = re.compile(rb"\n *(?:import|from) (\w+)")
 
@@ -30,7 +26,7 @@ _IMPORT = re.compile(rb"\n *(?:import|from) (\w+)")
 def folder_of(sources: Sources) -> Path:
     """Where the index of these sources is kept. `exclude` has no say, so that a file leaves once it is excluded."""
     identity = json.dumps([sorted(set(sources.paths)), sources.include])
-    return _root() / hashlib.sha256(identity.encode()).hexdigest()[:20]
+    return cache_folder().absolute() / INDEXES.folder / hashlib.sha256(identity.encode()).hexdigest()[:20]
 
 
 def locked(folder: Path, *, wait: bool = True) -> AbstractContextManager[object]:
@@ -54,9 +50,9 @@ def prepare(folder: Path, sources: Sources, *, afresh: bool = False) -> None:
 
 def mark_as_used(folder: Path, sources: Sources) -> None:
     """Renew the list of sources, whose age is the time since the index was used."""
-    (folder / _SOURCES).touch(0o600)
-    if (folder / _SOURCES).read_bytes() != (listed := json.dumps(sources.paths).encode()):
-        (folder / _SOURCES).write_bytes(listed)
+    (folder / SOURCES_FILE).touch(0o600)
+    if (folder / SOURCES_FILE).read_bytes() != (listed := json.dumps(sources.paths).encode()):
+        (folder / SOURCES_FILE).write_bytes(listed)
 
 
 def remove(folder: Path) -> None:
@@ -72,8 +68,7 @@ def remove_abandoned() -> None:
     """Remove each index that has long been unused, or of whose sources one no longer exists."""
     for folder, paths in _indexes():
         with suppress(OSError):
-            is_old = time.time() - (folder / _SOURCES).stat().st_mtime > _UNUSED_SECONDS
-            if is_old or not paths or not all(map(os.path.exists, paths)):
+            if is_long_unused(folder / SOURCES_FILE) or not paths or not all(map(os.path.exists, paths)):
                 remove(folder)
 
 
@@ -96,20 +91,17 @@ def _installation(library: str) -> tuple[str, int, int] | None:
     return None
 
 
-def _root() -> Path:
-    return cache_folder().absolute() / "indexes"
+def read_sources(folder: Path) -> list[str]:
+    """The paths that an index was made from, or none if they cannot be read."""
+    try:
+        return list(map(str, json.loads((folder / SOURCES_FILE).read_bytes())))
+    except (OSError, ValueError, TypeError):
+        return []
 
 
-def _indexes() -> Iterator[tuple[Path, list[str]]]:
-    """Each saved index with its sources, which are empty if they cannot be read."""
-    with suppress(OSError):
-        for folder in sorted(_root().iterdir()):
-            if _NAME.fullmatch(folder.name) and os.path.isfile(folder / _SOURCES):
-                try:
-                    paths = list(map(str, json.loads((folder / _SOURCES).read_bytes())))
-                except (OSError, ValueError, TypeError):
-                    paths = []
-                yield folder, paths
+def _indexes() -> list[tuple[Path, list[str]]]:
+    """Each saved index with its sources."""
+    return [(folder, read_sources(folder)) for folder in INDEXES.entries(cache_folder().absolute())]
 
 
 def _take_over_similar(folder: Path, sources: Sources) -> None:
@@ -126,7 +118,7 @@ def _take_over_similar(folder: Path, sources: Sources) -> None:
 
 def remove_folder(folder: Path) -> None:
     """Remove an index whose lock is held. Its list of sources goes last, so an interruption leaves nothing unlisted."""
-    for path in sorted(folder.iterdir(), key=lambda path: path.name == _SOURCES):
+    for path in sorted(folder.iterdir(), key=lambda path: path.name == SOURCES_FILE):
         if path.is_dir():
             shutil.rmtree(path)
         else:

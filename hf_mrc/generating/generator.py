@@ -9,6 +9,7 @@ from pathlib import Path
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from hf_mrc.backends.threads import allowed_threads
+from hf_mrc.cache_layout import GENERATORS
 from hf_mrc.checkpoints.fingerprint import fingerprint
 from hf_mrc.generating.excerpts import PROMPT
 from hf_mrc.storage import cache_entry, cache_folder
@@ -32,7 +33,7 @@ class Generator:
         except (OSError, ValueError) as error:
             raise ValueError(f"{name} is not a T5 model that can be loaded. Check the name.") from error
         self.identity = fingerprint(model.parameters())[:20]
-        self.folder = cache_folder() / "generators" / self.identity
+        self.folder = cache_folder() / GENERATORS.folder / self.identity
         cache_entry(self.folder, lambda: _convert(name, self.folder))
 
     def write(self, texts: Sequence[str], count: int, seed: int) -> list[list[str]]:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from hf_mrc.answering.answerer import Answerer
+from hf_mrc.answering.engine import Engine
 from hf_mrc.answering.options import OptionArguments, Options
 from hf_mrc.backends.threads import check_threads
 from hf_mrc.checkpoints.bundle import DEFAULT_READER
@@ -52,8 +53,9 @@ def pipeline(
     if model == "question-answering":
         raise ValueError("hf_mrc.pipeline takes a model, not a task. Leave the task out.")
     check_threads(num_threads)
-    if Options().updated(defaults).assistant_confidence_threshold is not None and assistant_model is None:
-        raise ValueError("assistant_confidence_threshold needs an assistant_model. Give one, or leave it out.")
+    options = Options().updated(defaults)
+    if assistant_model is None:
+        check_for_one_reader(options)
 
     by_script = model is None and tokenizer is None
     model = DEFAULT_READER if model is None else model
@@ -90,3 +92,8 @@ def pipeline(
         return OnnxReader(AnswererByScript(load, assistant), **defaults)
     checkpoint = model if isinstance(model, str | os.PathLike) else None
     return OnnxReader(Answerer(load(model), assistant), checkpoint=checkpoint, **defaults)
+
+
+def check_for_one_reader(options: Options) -> None:
+    """Refuse options that need an assistant, before any model is loaded. An answerer checks them before it reads."""
+    Answerer(engine=cast(Engine, None)).answer_all([], options)

@@ -18,6 +18,7 @@ from hf_mrc.answering.options import Options
 from hf_mrc.backends.cutters import cutter_for
 from hf_mrc.backends.onnx import open_export
 from hf_mrc.backends.pytorch import TorchRun
+from hf_mrc.cache_layout import TEACHERS
 from hf_mrc.checkpoints.exports import cached_export
 from hf_mrc.checkpoints.fingerprint import fingerprint, parameters_by_name
 from hf_mrc.checkpoints.loading import load_checkpoint
@@ -50,7 +51,8 @@ class Teacher:
         self.device, self.int8, self.folder = torch.device(device), int8, Path(folder or cache_folder())
         # A folder of generated questions stores this, and can be added to only while it stays the same.
         self.identity = fingerprint(parameters_by_name(self.model), f"1 {int8}")[:20]
-        self.cache = LogitCache(self.folder / "teachers" / f"{self.identity}{CACHE_VERSION:02}.sqlite")
+        TEACHERS.make_private(self.folder)
+        self.cache = LogitCache(self.folder / TEACHERS.folder / f"{self.identity}{CACHE_VERSION:02}.sqlite")
 
     def prepare(self, pairs: Iterable[Pair], total: int | None = None) -> int:
         """Compute the logits that the cache lacks for these questions and contexts, and return how many that was."""

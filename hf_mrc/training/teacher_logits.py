@@ -65,6 +65,8 @@ class LogitCache:
 
     def _use(self, action: Callable[[sqlite3.Connection], _T], *, may_heal: bool = True) -> _T:
         self.path.parent.mkdir(parents=True, exist_ok=True)
+        if not self.path.exists():
+            self.path.touch(0o600)  # SQLite gives its journal the same permissions
         try:
             with closing(sqlite3.connect(self.path, timeout=600)) as database, database:
                 database.execute("CREATE TABLE IF NOT EXISTS logits (key BLOB PRIMARY KEY, content, checksum)")

@@ -132,6 +132,34 @@ def test_a_command_replaces_only_its_own_output_unless_told_to(command, other, c
     assert cli(*argv)[0] == 0
 
 
+def test_predict_keeps_answers_to_other_questions_and_corrected_ones(cli, tmp_path):
+    for name, question in (("a.csv", Q), ("b.csv", "Who works in Tartu?")):
+        (tmp_path / name).write_text(f"id,question,context\n1,{question},{C}\n")
+    output = tmp_path / "p.json"
+    assert cli("predict", "a.csv", "-o", output)[0] == 0
+    status, _, err = cli("predict", "b.csv", "-o", output)
+    assert (status, read_json(output), "--overwrite" in err) == (1, {"1": "Tartu"}, True)
+    output.write_text(output.read_text().replace("Tartu", "in Tartu"))
+    status, _, err = cli("predict", "a.csv", "-o", output)
+    assert (status, read_json(output), "--overwrite" in err) == (1, {"1": "in Tartu"}, True)
+
+
+def test_a_row_in_an_unknown_script_is_named_or_skipped(cli, tmp_path):
+    rows = [{"id": "en", "question": Q}, {"id": "ru", "question": "Где работает Мира?"}]
+    file = write_jsonl(tmp_path / "rows.jsonl", [row | {"context": C, "answer": "Tartu"} for row in rows])
+    status, _, err = cli("predict", file, "-o", "p.json")
+    assert (status, "id ru" in err, "--skip-bad-rows" in err) == (1, True, True)
+    status, _, err = cli("predict", file, "-o", "p.json", "--skip-bad-rows")
+    assert (status, "id ru" in err, read_json(tmp_path / "p.json")) == (0, True, {"en": "Tartu"})
+    assert json.loads(cli("evaluate", file, "--json", "--skip-bad-rows")[1])["total"] == 1
+    assert json.loads(cli("evaluate", file, "--json", "--model", "fusionnet")[1])["total"] == 2
+
+
+def test_a_threshold_without_an_assistant_is_refused_before_any_file_is_read(cli):
+    status, _, err = cli("answer", "-q", Q, "missing.pdf", "--assistant-confidence-threshold", 0.5)
+    assert (status, "needs an assistant_model" in err) == (1, True)
+
+
 def test_predict_can_be_told_whether_to_abstain(cli, tmp_path):
     rows = [{"id": "a", "context": F * 3, "answer": ""}, {"id": "b", "context": C, "answer": "Tartu"}]
     write_jsonl(tmp_path / "rows.jsonl", [row | {"question": Q} for row in rows])

@@ -1,6 +1,7 @@
 """A run loses no work, replaces nothing unasked, and is the run that it says it is."""
 
 import errno
+import os
 import shutil
 import stat
 
@@ -11,7 +12,7 @@ from safetensors.torch import load_file
 from torch.testing import assert_close
 
 from hf_mrc.cli.main import main
-from hf_mrc.training import QuestionAnsweringTrainer
+from hf_mrc.training import DataArguments, QuestionAnsweringTrainer
 from hf_mrc.training.teacher import Teacher
 
 pytestmark = pytest.mark.integration
@@ -100,6 +101,23 @@ def test_a_damaged_cache_heals_itself(damage, job, tiny_folders, tmp_path):
     run_qa(**job | {"output_dir": tmp_path / "again"})
     weights = [load_file(folder / "model.safetensors") for folder in (job["output_dir"], tmp_path / "again")]
     assert_close(*weights, atol=1e-6, rtol=0)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
+def test_only_their_owner_can_read_cached_tables_and_logits(job, tiny_folders):
+    cache = job["cache_dir"] / "hf_mrc"
+    earlier = [cache / "tables" / ("a" * 24) / "checksums.json", cache / "teachers" / f"{'a' * 22}.sqlite"]
+    for path in earlier:
+        path.parent.mkdir(parents=True)
+        path.touch()
+    run_qa(**job, teacher=tiny_folders["rnet"])
+    entries = [path for path in cache.glob("*/*") if path.suffix != ".lock"]
+    assert len(entries) == 6
+    assert [path for path in entries if path.stat().st_mode & 0o077] == []
+
+
+def test_one_training_file_needs_no_list():
+    assert DataArguments(train_file="a.json:2").train_file == ["a.json:2"]
 
 
 def test_a_changed_row_of_teacher_logits_is_computed_again(tiny_folders, tmp_path):

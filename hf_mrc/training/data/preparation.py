@@ -19,6 +19,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_mrc.answering.options import Options
 from hf_mrc.backends.cutters import cutter_for
+from hf_mrc.cache_layout import TABLES
 from hf_mrc.data.columns import ColumnNames
 from hf_mrc.data.examples import ExampleReader, Purpose
 from hf_mrc.data.weights import WeightedFile
@@ -152,7 +153,8 @@ class _Preparer:
             columns=ColumnNames(args.question_column, args.context_column, args.answer_column),
             name=f"{args.dataset_name}, {split}",
         )
-        return example_table(reader, self.cache / "tables")
+        TABLES.make_private(self.cache)
+        return example_table(reader, self.cache / TABLES.folder)
 
     def read_training_files(self) -> list[_Source]:
         sources = []

@@ -1,4 +1,7 @@
-"""Examples and their windows as memory-mapped `datasets` tables, cached under a hash of what went into them."""
+"""Examples and their windows as memory-mapped `datasets` tables, cached under a hash of what went into them.
+
+They hold the text of the data, so only their owner may read them.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +9,6 @@ import hashlib
 import json
 import logging
 import shutil
-import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -21,7 +23,7 @@ from datasets import Dataset, Features, Sequence, Value
 
 from hf_mrc.data.examples import ExampleReader
 from hf_mrc.messages import one_line
-from hf_mrc.storage import cache_entry
+from hf_mrc.storage import cache_entry, temporary_name
 from hf_mrc.text.tags import TAG_INPUTS
 from hf_mrc.text.windows import Window, WindowCutter
 from hf_mrc.training.teacher import Teacher
@@ -80,7 +82,7 @@ class Table:
         entry = self.folder / key
 
         def make() -> None:
-            entry.mkdir()
+            entry.mkdir(0o700)
             self.rows.map(
                 function,
                 batched=True,
@@ -106,9 +108,10 @@ def _open(entry: Path) -> Table:
 def example_table(reader: ExampleReader, folder: Path) -> tuple[Table, str]:
     """Read and check a whole source. The second result is a hash of its content, which no release changes."""
     folder.mkdir(parents=True, exist_ok=True)
-    draft, examples = folder / f"{uuid.uuid4().hex}.partial", iter(reader)
+    draft, examples = temporary_name(folder / _hash(reader.name)), iter(reader)
     everything, content = hashlib.sha256(), hashlib.sha256()
     try:
+        draft.touch(0o600)
         with draft.open("wb") as file, pyarrow.ipc.new_stream(file, _EXAMPLE.arrow_schema) as writer:
             while rows := [vars(example) for example in islice(examples, _ROWS_A_WRITE)]:
                 for row in rows:
@@ -116,7 +119,7 @@ def example_table(reader: ExampleReader, folder: Path) -> tuple[Table, str]:
                     everything.update(json.dumps([row[name] for name in _EXAMPLE if name != "context"]).encode())
                 writer.write_table(pyarrow.Table.from_pylist(rows, _EXAMPLE.arrow_schema))
         entry = folder / _hash(content.hexdigest(), everything.hexdigest())
-        cache_entry(entry, lambda: (entry.mkdir(), draft.replace(entry / _FILE)))  # type: ignore[func-returns-value]
+        cache_entry(entry, lambda: (entry.mkdir(0o700), draft.replace(entry / _FILE)))  # type: ignore[func-returns-value]
     finally:
         draft.unlink(missing_ok=True)
     for note in reader.notes():

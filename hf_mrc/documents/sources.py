@@ -30,6 +30,8 @@ class SourceFile(NamedTuple):
     problem: str = ""
     was_named: bool = False
     """Whether it was given itself, rather than found in a folder."""
+    is_link: bool = False
+    """Whether it is a symbolic link that was found in a folder, and so is not followed."""
 
     @property
     def is_stream(self) -> bool:
@@ -72,16 +74,35 @@ class Sources:
         return len(self.paths) == 1 and not os.path.isdir(self.paths[0])
 
     def list_files(self) -> list[SourceFile]:
-        """The files, in order. Of several links to one file, only the first is given."""
+        """The files, in order. One that has several names is given once, and a link only if its target is not."""
         files: dict[object, SourceFile] = {}
         for name, path in zip(self.names, self.paths, strict=True):
             for file in self._in_folder(name, path) if os.path.isdir(path) else [_named_file(name, path)]:
-                status = file.status  # some file systems number no files
-                identity = (status.st_dev, status.st_ino) if status and status.st_ino else file.path
+                identity = _identity(file.path, file.status)
                 first = files.setdefault(identity, file)
                 if file.was_named and not first.was_named:
                     files[identity] = first._replace(was_named=True)
-        return list(files.values())
+        if not files and (self.include or self.exclude):
+            return [
+                SourceFile(name, path, problem=self._no_match(name))
+                for name, path in zip(self.names, self.paths, strict=True)
+            ]
+        if not any(file.is_link for file in files.values()):
+            return list(files.values())
+        read = {*files, *self._folders_read(files.values())}
+        return [file for file in files.values() if not (file.is_link and _target(file.path) in read)]
+
+    def _folders_read(self, files: Iterable[SourceFile]) -> set[str]:
+        """The folders within the sources that hold any of these files."""
+        parents = {os.path.dirname(file.path) for file in files if file.status}
+        folders = {folder for parent in parents for folder in (Path(parent), *Path(parent).parents)}
+        roots = [path for path in self.paths if os.path.isdir(path)]
+        return {str(folder) for folder in folders if any(map(folder.is_relative_to, roots))}
+
+    def _no_match(self, folder_name: str) -> str:
+        given = {"include": self.include, "exclude": self.exclude}
+        patterns = " and ".join(f"{argument} {pattern!r}" for argument in given for pattern in given[argument])
+        return f"No file in {folder_name} is left by {patterns}. Write patterns as in .gitignore, such as '*.pdf'."
 
     def _in_folder(self, folder_name: str, folder: str) -> Iterator[SourceFile]:
         from hf_mrc.parsing.finding import find_files
@@ -89,9 +110,42 @@ class Sources:
         saved_indexes = os.path.join(os.path.realpath(cache_folder()), "indexes", "")
         prefix = str(Path(folder_name, "_"))[:-1]  # "docs/" for "./docs", and nothing for "."
         start = len(os.path.join(folder, ""))
-        for path in find_files(folder, self.include, self.exclude):
-            if not path.startswith(saved_indexes):
-                yield _regular_file(prefix + path[start:] if path != folder else folder_name, path)
+        include, exclude = (_from_folder(patterns, folder_name, folder) for patterns in (self.include, self.exclude))
+        for path, status in find_files(folder, include, exclude).items():
+            name = prefix + path[start:] if path != folder else folder_name
+            if path.startswith(saved_indexes):
+                continue
+            if status and stat.S_ISLNK(status.st_mode):
+                problem = f"{name} is a link, and links in a folder are not followed. To read it, name it too."
+                yield SourceFile(name, path, problem=problem, is_link=True)
+            else:
+                yield _regular_file(name, path, status)
+
+
+def _from_folder(patterns: list[str], folder_name: str, folder: str) -> list[str]:
+    """The patterns, and after each that starts with the folder's own path, the same without it: `d/a.md`, `/a.md`."""
+    spellings = {f"{Path(path).as_posix()}/" for path in (folder_name, os.path.abspath(folder_name), folder)}
+    widened = []
+    for pattern in patterns:
+        widened.append(pattern)
+        negation = "!" if pattern.startswith("!") else ""
+        path = pattern.removeprefix("!").removeprefix("./")
+        widened += [f"{negation}/{path.removeprefix(start) or '**'}" for start in spellings if path.startswith(start)]
+    return widened
+
+
+def _identity(path: str, status: os.stat_result | None) -> object:
+    """What is the same under all of a file's names. Some file systems number no files."""
+    return (status.st_dev, status.st_ino) if status and status.st_ino else path
+
+
+def _target(link: str) -> object:
+    """The identity of the file that a link leads to, or the path of the folder. None if the link is broken."""
+    try:
+        status = os.stat(link)
+    except OSError:
+        return None
+    return _identity(os.path.realpath(link), None if stat.S_ISDIR(status.st_mode) else status)
 
 
 def cannot_open(name: str, error: OSError) -> str:
@@ -133,9 +187,9 @@ def _named_file(name: str, path: str) -> SourceFile:
     return _regular_file(name, path)._replace(was_named=True)
 
 
-def _regular_file(name: str, path: str) -> SourceFile:
+def _regular_file(name: str, path: str, status: os.stat_result | None = None) -> SourceFile:
     try:
-        status = os.stat(path)
+        status = status or os.stat(path)
     except OSError as error:
         return SourceFile(name, path, problem=cannot_open(name, error))
     if not stat.S_ISREG(status.st_mode):

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+import stat
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import rignore
@@ -20,27 +21,38 @@ _MAY_QUOTE_KEYS = (".md", ".html", ".htm", ".rst")  # manuals show what a key lo
 _FAILED_PATH = re.compile(r"IO error for operation on (.*): [^:]*$|^(.*?): ", re.DOTALL)
 
 
+Found = dict[str, os.stat_result | None]
+"""Paths, each with its own status (a link's, not its target's), or None if it cannot be opened."""
+
+
 def find_files(
     folder: str | os.PathLike[str], include: str | Iterable[str] = (), exclude: str | Iterable[str] = ()
-) -> list[str]:
+) -> Found:
     """List the files below a folder, in order of name.
 
     Hidden files, those that `.gitignore` or `.ignore` names, and those named as private keys or `*.env` are left
-    out. A broken link or a folder that cannot be listed is given too, so that the caller can report it.
+    out. Links are not followed, since they could lead to such files. A link or a folder that cannot be listed is
+    given too, so that the caller can report it.
 
     Args:
         include: Patterns as in `.gitignore`, relative to the folder. If there are any, a file must match them.
         exclude: Patterns that a file must not match.
     """
-    root = os.path.abspath(folder)
-    start = len(os.path.join(root, ""))
-    found = [path[start:] for path in _walk(root) if not _SECRET_NAME.fullmatch(path.rpartition(os.sep)[2])]
-    if is_included := _matcher(include):
-        found = [path for path in found if is_included(path)]
-    if is_excluded := _matcher(exclude):
-        found = [path for path in found if not is_excluded(path)]
-    prefix = os.path.join(folder, "")
-    return [prefix + path if path else os.fspath(folder) for path in sorted(found)]
+    root = os.path.realpath(folder)
+    start, prefix = len(os.path.join(root, "")), os.path.join(folder, "")
+    is_included, is_excluded = _matcher(include), _matcher(exclude)
+    found: Found = {}
+    for path, status in sorted(_walk(root).items()):
+        relative = path[start:]
+        if _SECRET_NAME.fullmatch(relative.rpartition(os.sep)[2]):
+            continue
+        is_linked_folder = status and stat.S_ISLNK(status.st_mode) and os.path.isdir(path)
+        if is_included and not is_linked_folder and not is_included(relative):
+            continue
+        if is_excluded and is_excluded(f"{relative}/" if is_linked_folder else relative):
+            continue
+        found[prefix + relative if relative else os.fspath(folder)] = status
+    return found
 
 
 def holds_private_key(path: str | os.PathLike[str]) -> bool:
@@ -66,13 +78,18 @@ def _matcher(patterns: str | Iterable[str]) -> Callable[[str], bool] | None:
         raise ValueError(f"{lines} are not valid patterns ({error}). Write them as in .gitignore: *.md.") from None
 
 
-def _walk(root: str) -> Iterator[str]:
+def _walk(root: str) -> Found:
     # Outside a repository, a folder's own .gitignore still counts, but not those of the folders above it.
     in_repository = any((folder / ".git").exists() for folder in (Path(root), *Path(root).parents))
     entries = rignore.walk(
-        Path(root), require_git=in_repository, read_parents_ignores=in_repository, overrides=_CLUTTER, follow_links=True
+        Path(root),
+        require_git=in_repository,
+        read_parents_ignores=in_repository,
+        overrides=_CLUTTER,
+        follow_links=False,
     )
-    folders = set()
+    found: Found = {}
+    folders = []
     has_odd_names = False
     while True:
         try:
@@ -84,15 +101,23 @@ def _walk(root: str) -> Iterator[str]:
         except OSError as error:
             failed = _FAILED_PATH.search(str(error))
             if failed and (path := failed[1] or failed[2]).startswith(root) and "/." not in path[len(root) :]:
-                yield path
+                found[path] = None
         else:
-            if os.path.isdir(path):
-                folders.add(path)
+            status = _own_status(path)
+            if status and stat.S_ISDIR(status.st_mode):
+                folders.append(path)
             else:
-                yield path
+                found[path] = status
     if has_odd_names:
-        for folder in folders:
-            yield from _oddly_named(folder)
+        found |= {path: _own_status(path) for folder in folders for path in _oddly_named(folder)}
+    return found
+
+
+def _own_status(path: str) -> os.stat_result | None:
+    try:
+        return os.lstat(path)
+    except OSError:
+        return None
 
 
 def _oddly_named(folder: str) -> list[str]:

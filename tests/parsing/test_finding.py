@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from hf_mrc import Documents
+from hf_mrc.documents.sources import Sources
 from hf_mrc.parsing.finding import find_files, holds_private_key
 
 
@@ -51,7 +53,7 @@ def test_circles_broken_links_and_names_that_are_not_utf8(tmp_path):
     write(tmp_path, ["a.txt", odd])
     (tmp_path / "circle").symlink_to(tmp_path)
     (tmp_path / "broken").symlink_to("nowhere")
-    assert found(tmp_path) == ["a.txt", "broken", odd]
+    assert found(tmp_path) == ["a.txt", "broken", odd, "circle"]
 
 
 def test_a_key_is_known_by_its_content(tmp_path):
@@ -61,3 +63,42 @@ def test_a_key_is_known_by_its_content(tmp_path):
     for name, text in files.items():
         (tmp_path / name).write_text(text)
     assert [holds_private_key(tmp_path / name) for name in files] == [True, True, False]
+
+
+def listed(sources, include=(), exclude=()):
+    """The names of the files that would be read, and why each of the others would be skipped."""
+    files = Sources(sources, include, exclude).list_files()
+    return [file.name for file in files if file.status], {file.name: file.problem for file in files if file.problem}
+
+
+def test_links_in_a_folder_are_not_followed_unless_they_are_named(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write(tmp_path, ["d/sub/a.md", "d/secret.txt", "out/prod.env", "out/b.md"])
+    Path("d/.gitignore").write_text("secret.txt")
+    links = {"current.txt": "secret.txt", "settings.txt": "../out/prod.env", "shared": "../out", "up": ".."}
+    for name, target in (links | {"again.md": "sub/a.md", "latest": "sub", "circle": "."}).items():
+        Path("d", name).symlink_to(target)
+    read, skipped = listed("d")
+    assert read == ["d/sub/a.md"]
+    assert list(skipped) == [f"d/{name}" for name in links]
+    assert "name it" in skipped["d/shared"]
+    assert list(listed("d", include="*.md", exclude="up/")[1]) == ["d/shared"]
+    read, skipped = listed(["d", "d/current.txt", "d/shared"])
+    assert read == ["d/sub/a.md", "d/current.txt", "d/shared/b.md"]
+    assert list(skipped) == ["d/settings.txt", "d/up"]
+
+
+@pytest.mark.parametrize("folder", ["d", "./d/", "{}/d"])
+def test_a_pattern_may_start_with_the_folder(folder, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write(tmp_path, ["d/lease.md", "d/old/lease.md"])
+    folder = folder.format(tmp_path)
+    for pattern in (os.path.join(folder, "lease.md"), f"{tmp_path}/d/lease.md"):
+        assert listed(folder, exclude=pattern)[0] == [str(Path(folder, "old/lease.md"))]
+        assert listed(folder, include=pattern)[0] == [str(Path(folder, "lease.md"))]
+
+
+def test_a_pattern_that_leaves_no_file_is_named(tmp_path):
+    write(tmp_path, ["a.pdf"])
+    with pytest.raises(ValueError, match=r"include 'pdf'.*'\*\.pdf'"):
+        Documents(tmp_path, include="pdf")

@@ -20,7 +20,7 @@ from common import in_fresh_process, peak_megabytes, print_machine, print_table
 from hf_mrc.parsing.reading import read_file
 
 FROM_PANDOC = ["html", "docx", "odt", "rtf", "epub", "pptx", "rst", "tex", "ipynb"]
-FORMATS = ["md", *FROM_PANDOC, "mbox", "json", "csv", "xlsx"]
+FORMATS = ["md", "txt", "pdf", *FROM_PANDOC, "mbox", "json", "csv", "xlsx"]
 WORDS = ["tenant", "garden", "the", "of", "deposit", "is", "held", "by", "an", "agent", "until", "March", "in", "full"]
 
 
@@ -60,7 +60,16 @@ def write_sample(path: Path, sections: int) -> None:
         message["From"], message["Subject"] = "office@example.org", prose(rng, 3)
         message.set_content(prose(rng, 250))
         path.write_text(f"From office Mon Jan  1 09:00:00 2024\n{message}\n" * sections)
-    elif form == "md":
+    elif form == "pdf":
+        import fpdf
+        import pyromark
+
+        markdown = "".join(section(rng) for _ in range(sections))
+        document = fpdf.FPDF()
+        document.add_page()
+        document.write_html(pyromark.html(markdown, options=pyromark.Options.ENABLE_TABLES))
+        document.output(str(path))
+    elif form in ("md", "txt"):
         path.write_text("".join(section(rng) for _ in range(sections)))
     else:
         write_sample(path.with_suffix(".md"), sections)

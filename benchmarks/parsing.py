@@ -1,6 +1,6 @@
-"""How well, and how cheaply, files are parsed.
+"""How well files are parsed. `file_types.py` measures the time and memory.
 
-    python benchmarks/parsing.py COLLECTIONS [--only evidence|headings|growth] [--pdfs MORE.pdf ...]
+    python benchmarks/parsing.py COLLECTIONS [--only evidence|headings] [--pdfs MORE.pdf ...]
 
 COLLECTIONS holds folders, each with `docs/` and a `questions.jsonl` whose questions have `evidence`.
 """
@@ -10,7 +10,6 @@ from __future__ import annotations
 import argparse
 import json
 import re
-import tempfile
 import time
 import unicodedata
 from collections import Counter
@@ -19,8 +18,7 @@ from pathlib import Path
 from unittest import mock
 
 import pypdfium2
-from common import in_fresh_process, peak_megabytes, print_machine, print_table
-from sample_files import WRITERS
+from common import print_machine, print_table
 
 import hf_mrc
 from hf_mrc.parsing import pdf
@@ -28,7 +26,6 @@ from hf_mrc.parsing.blocks import Kind
 from hf_mrc.parsing.pdf.headings import read_outline, title_key
 from hf_mrc.parsing.reading import read_file
 
-USUAL_SECTIONS = 200  # about 50 pages
 _LINK_TARGET = re.compile(r"\]\((?:[^()]|\([^()]*\))*\)|\]\[[^\]]*\]|</?[a-z]+(?: [^<>]*)?/?>")
 _SENTENCE_END = re.compile(r"(?<=[.!?:])\s+(?=[^a-z])|\n\s*\n|\n(?=\s*(?:[-*+|]|\d+\.) )")
 
@@ -84,29 +81,10 @@ def heading_rows(paths: list[Path]) -> Iterator[list[str]]:
         yield [path.name, str(wanted.total()), f"{precision:.2f}", f"{recall:.2f}", f"{speed:.0f}"]
 
 
-def cost(small: Path, path: Path) -> tuple[float, float]:
-    """The CPU seconds and the megabytes that parsing adds, once a small file has brought the libraries in."""
-    list(read_file(small).blocks)
-    started, memory = time.process_time(), peak_megabytes()
-    list(read_file(path).blocks)
-    return time.process_time() - started, peak_megabytes() - memory
-
-
-def growth_rows() -> Iterator[list[str]]:
-    with tempfile.TemporaryDirectory() as folder:
-        for suffix, write in WRITERS.items():
-            paths = {count: Path(folder, f"{count}.{suffix}") for count in (1, USUAL_SECTIONS, 10 * USUAL_SECTIONS)}
-            for count, path in paths.items():
-                write(path, count)
-            small, *others = paths.values()
-            costs = [in_fresh_process(cost, small, path) for path in others]
-            yield [suffix, *(f"{seconds:.2f} s, {megabytes:.0f} MB" for seconds, megabytes in costs)]
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("collections", type=Path)
-    parser.add_argument("--only", choices=["evidence", "headings", "growth"])
+    parser.add_argument("--only", choices=["evidence", "headings"])
     parser.add_argument("--pdfs", type=Path, nargs="*", default=[], help="more PDFs with outlines")
     parser.add_argument("--show-broken", action="store_true", help="print the evidence that is not found whole")
     args = parser.parse_args()
@@ -116,8 +94,6 @@ def main() -> None:
     if args.only in (None, "headings"):
         paths = [*sorted(args.collections.glob("*/docs/*.pdf")), *args.pdfs]
         print_table(["PDF", "Outline entries", "Precision", "Recall", "Pages a second"], heading_rows(paths))
-    if args.only in (None, "growth"):
-        print_table(["Format", f"{USUAL_SECTIONS} sections", "Ten times as many"], growth_rows())
 
 
 if __name__ == "__main__":

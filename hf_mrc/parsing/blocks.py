@@ -59,7 +59,7 @@ class Content:
     page_starts: list[int] = field(default_factory=list)
     """Where each page of a PDF or slide of a presentation starts."""
     page_name: str = "page"
-    """Or "slide"."""
+    """Or "slide", or "line" where `page_starts` are the lines of the file that an e-mail was extracted from."""
     unread: str = ""
     """A sentence on any part that could not be read, such as scanned pages."""
 

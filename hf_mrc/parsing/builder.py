@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from hf_mrc import limits
 from hf_mrc.parsing.blocks import Block, Kind
-from hf_mrc.parsing.drafts import BOLD, CODE, HIDDEN, LINK, PREFORMATTED, STRUCK, Draft, trimmed
+from hf_mrc.parsing.drafts import BOLD, CHECKBOX, CODE, HIDDEN, LINK, PREFORMATTED, STRUCK, Draft, trimmed
 from hf_mrc.parsing.inline import superscript, visible_parts
+from hf_mrc.parsing.numerals import numeral
 from hf_mrc.parsing.outline import infer_structure
 from hf_mrc.parsing.source_map import Segment
 from hf_mrc.parsing.tables import OpenTable
@@ -58,6 +59,8 @@ class BlockBuilder:
         self._stack: list[tuple[str, _State]] = []  # each open element, and the state outside it
         self._open: defaultdict[str, list[int]] = defaultdict(list)  # for each tag, its indices in the stack
         self._tables: list[OpenTable] = []
+        self._lists: list[tuple[int, str]] = []  # each open list's next number and its form, or no form for bullets
+        self._label = ""  # the number of the item that is starting
         self._raised_from = self._elements = 0
         self._starts_item = self._follows_term = False
 
@@ -76,7 +79,11 @@ class BlockBuilder:
             self.state = _State(style, _KINDS.get(tag, outer.kind), level or outer.level, depth)
             self._starts_item |= tag == "li"
             self._follows_term &= tag not in ("dd", "dl", "details")
-            if tag == "table":
+            if tag in ("ul", "ol"):
+                self._lists.append((1, ""))
+            elif tag == "li":
+                self._label = "" if style & HIDDEN else self._next_label()
+            elif tag == "table":
                 self._tables.append(OpenTable(len(self._drafts), self._depth(), self._count))
             elif self._tables and tag == "tr":
                 self._tables[-1].start_row()
@@ -114,6 +121,28 @@ class BlockBuilder:
             self.close("sup")
         elif not self._open["sup"]:
             self.open("sup")
+
+    def number_items(self, start: int, form: str = "decimal") -> None:
+        """Number the items of the list that was just opened. `form` is as for `numeral`."""
+        self._lists[-1] = (start, form)
+
+    def renumber_item(self, number: int) -> None:
+        """Give the item that was just opened this number, and count on from it."""
+        if self._label and self._lists:
+            self.number_items(number, self._lists[-1][1])
+            self._label = self._next_label()
+
+    def checkbox(self, is_checked: bool, start: int, end: int) -> None:
+        """Write a box's state in words, which a reader can understand."""
+        word = "done" if self._starts_item else "checked"
+        if self._segments:
+            self.text(Segment.inserted(" "), CHECKBOX)
+        self.text(Segment(f"({word}) " if is_checked else f"(not {word}) ", start, end), CHECKBOX)
+
+    def picture(self, description: Segment) -> None:
+        """Note a picture's description, which is read only if its table cell holds no text."""
+        if self._tables:
+            self._tables[-1].add_picture(description)
 
     def add_blocks(self, blocks: Iterable[Block]) -> None:
         """Add blocks that another parser has made."""
@@ -169,6 +198,13 @@ class BlockBuilder:
         self._elements += elements
         limits.check_elements(self._elements)
 
+    def _next_label(self) -> str:
+        number, form = self._lists[-1] if self._lists else (0, "")
+        if not form:
+            return ""
+        self._lists[-1] = (number + 1, form)
+        return f"{numeral(number, form)}. "
+
     def _nearest(self, tag: str) -> int:
         indices = self._open[tag]
         return indices[-1] if indices else -1
@@ -192,7 +228,9 @@ class BlockBuilder:
             if tag in _BLOCK_TAGS:
                 self._end_block()
                 self._starts_item &= tag != "li"
-                if tag == "table":
+                if tag in ("ul", "ol"):
+                    self._lists.pop()
+                elif tag == "table":
                     table = self._tables.pop()
                     table.finish(self._drafts, self._tables[-1] if self._tables else None)
                 elif self._tables and tag in ("td", "th"):
@@ -220,9 +258,13 @@ class BlockBuilder:
         self._segments, self._styles, self._raised_from = [], [], 0
         if not any(segment.text for segment in segments):
             return
+        if not self._tables and all(style & CHECKBOX for style in styles):  # such a box opens a menu
+            return
         kind, depth = self.state.kind, self._depth()
         if self._starts_item and kind == Kind.PARAGRAPH:
             kind, depth = Kind.ITEM, max(depth - 1, 0)
+            if self._label:  # in the text's own style, so that a bold title or a link is still all of one style
+                segments, styles = [Segment.inserted(self._label), *segments], [styles[0], *styles]
         if kind == Kind.TERM:
             segments = [_on_one_line(segment) for segment in segments]
         if kind == Kind.TERM and self._follows_term:  # two names for one thing

@@ -12,6 +12,7 @@ from hf_mrc.parsing.blocks import Block, Content
 from hf_mrc.parsing.grid import GridCell, table_blocks
 from hf_mrc.parsing.inline import visible_parts
 from hf_mrc.parsing.source_map import Segment
+from hf_mrc.parsing.typography import BULLET, ITEM_NUMBER, OPTION, ends_sentence
 
 _DELIMITERS = "\t;,|"  # a tie goes to the first, since a file with semicolons has commas in its numbers
 _ROWS_SAMPLED = 30
@@ -19,6 +20,33 @@ _CHARACTERS_SAMPLED = 200_000
 _DECLARATION = re.compile(r'"?sep=([\t;,|])"?[\t;,|]*(?:\r\n?|\n)')  # a first line that tells Excel the delimiter
 _QUOTE_OR_OTHER = re.compile(r'""?|[^"]+')
 _THOUSANDS = re.compile(r"\d{3}(?:\.\d+)?(?!\d)")
+_FIGURE = re.compile(r"[-$£€¥]?\d[\d.]*%?")
+_EVEN_SHARE = 0.8  # of the rows, which leaves room for a title or a note
+
+
+def is_delimited(text: str) -> bool:
+    """Whether a text that has no extension is a table: its rows are even, and its commas are not those of prose."""
+    if _DECLARATION.match(text):
+        return True
+    sample = text[: limits.TABLE_COLUMNS]  # too short to hold more columns than are allowed
+    delimiter = choose_delimiter(sample)
+    rows = split_rows(sample, delimiter)
+    if len(sample) < len(text):
+        rows = rows[:-1]
+    count, width = _commonest_width(rows)
+    if count < max(2, _EVEN_SHARE * len(rows)) or any("---" in row[0] for row in rows):
+        return False
+    first, *body = (row for row in rows if len(row) == width)
+    line = re.sub(r'"[^"]*"', '""', next(line for line in re.split(r"[\r\n]", sample) if delimiter in line))
+    if sum(map(bool, first)) < 2 or any(marker.match(line) for marker in (BULLET, ITEM_NUMBER, OPTION)):
+        return False
+    if min(count, width) < 3 and (any(map(ends_sentence, first)) or re.search(r"\d,\d{3}(?!\d)", line)):
+        return False
+    if not re.search(rf'[{delimiter}] [^"]', line):
+        return True
+    # Prose puts a space after a comma too, so such a table must have a name above a column of figures.
+    columns = zip(first, *body, strict=True)
+    return any(name[:1].isalpha() and all(map(_FIGURE.fullmatch, values)) for name, *values in columns) and count > 2
 
 
 def read_delimited(text: str) -> Content:

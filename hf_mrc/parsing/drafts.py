@@ -15,6 +15,7 @@ LINK = 4
 PREFORMATTED = 8
 HIDDEN = 16
 STRUCK = 32
+CHECKBOX = 64
 
 
 @dataclass(slots=True)

@@ -78,7 +78,10 @@ def _body_blocks(header: list[Row], top: list[Row], rest: Iterator[Row], depth: 
     repeats = [texts(row) for row in header]
     has_corner = bool(names) and not names[0]
     is_indexed = has_corner and all(row[0].text == str(number) for number, row in enumerate(top))  # as pandas writes
-    expects_labels = len(names) > 1 and (has_corner or stands_alone(top[0]))
+    alone = sum(map(stands_alone, top))  # where most rows have only a first cell, they are rows with gaps
+    expects_labels = len(names) > 1 and (
+        alone < len(top) if has_corner else stands_alone(top[0]) and 2 * alone < len(top)
+    )
     width, figures = max(map(len, map(filled, header)), default=0), columns_of_figures(top, len(names))
     is_labelled = is_titled = False
     for row in chain(top, rest):

@@ -46,6 +46,9 @@ _CSS_STYLES = {
 }
 _RAISED = re.compile(r"vertical-align\s*:\s*super")
 _MATH_SIGNS = {"msup": "^", "mfrac": "/"}  # written between the two parts of these MathML elements
+_LIST_FORMS = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman"}
+_NUMBER = re.compile(r"-?\d{1,9}")
+_UNNUMBERED = re.compile(r"list-style(?:-type)?\s*:\s*none")
 _EXTERNAL = re.compile(r"[a-zA-Z][\w+.-]*:|//")
 
 
@@ -80,7 +83,7 @@ class HtmlReader:
             elif tag in _RAW_TAGS and not is_empty:
                 position = self._read_raw(tag, html, position)
             else:
-                self._open(tag, attributes)
+                self._open(tag, attributes, Segment(markup[0], offset + markup.start(), offset + position))
                 if is_empty:
                     self._close(tag)
         self._text(html[position:], offset + position)
@@ -111,7 +114,7 @@ class HtmlReader:
                 position = start
         self._builder.text(Segment(spaced[position:], offset + position, offset + len(text)))
 
-    def _open(self, tag: str, written: str) -> None:
+    def _open(self, tag: str, written: str, markup: Segment) -> None:
         attributes = {name.lower(): "".join(value) for name, *value in _ATTRIBUTE.findall(written)} if written else {}
         classes = attributes.get("class", "").split()
         css = attributes.get("style", "").lower()
@@ -133,6 +136,22 @@ class HtmlReader:
             self._builder.text(Segment.inserted(_MATH_SIGNS[parent]))
         self._has_sibling = False
         self._builder.open(alias, style, _HEADINGS.get(tag, 0), span=span)
+        if not self._builder.state.style & (HIDDEN | STRUCK):
+            self._read_attributes(tag, attributes, css, markup)
+
+    def _read_attributes(self, tag: str, attributes: dict[str, str], css: str, markup: Segment) -> None:
+        """Pass on what shows without being text: a list's numbers, a box's state and a picture's description."""
+        if tag == "ol" and "reversed" not in attributes and not _UNNUMBERED.search(css):
+            start = _NUMBER.fullmatch(attributes.get("start", ""))
+            form = _LIST_FORMS.get(attributes.get("type", ""), "decimal")
+            self._builder.number_items(int(start[0]) if start else 1, form)
+        elif tag == "li" and (value := _NUMBER.fullmatch(attributes.get("value", ""))):
+            self._builder.renumber_item(int(value[0]))
+        elif tag == "input" and attributes.get("type", "").lower() == "checkbox":
+            self._builder.checkbox("checked" in attributes, markup.start, markup.end)
+        elif tag == "img" and (alt := attributes.get("alt", "").strip()):
+            position = markup.start + markup.text.index(alt)
+            self._builder.picture(Segment(unescape(alt), position, position + len(alt)))
 
     def _close(self, tag: str) -> None:
         aliases = self._aliases.get("h" if tag in _HEADINGS else tag)

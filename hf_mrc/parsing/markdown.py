@@ -85,6 +85,9 @@ class MarkdownReader:
                 self._end(value if isinstance(value, str) else next(iter(value)))
             elif name == "Code":
                 self._code(value, *self._characters(span))
+            elif name == "TaskListMarker":
+                start, end = self._characters(span)
+                builder.checkbox(value, self._offset + start, self._offset + end)
             elif name == "Html":
                 self._html_block.append(self._characters(span))
             elif name == "InlineHtml":
@@ -106,7 +109,11 @@ class MarkdownReader:
         is_masked = text.startswith((";", "-")) or self._builder.state.style & PREFORMATTED
         if is_masked and len(text) == end - start:
             text = self._source[start:end]
-        self._builder.text(Segment(text, self._offset + start, self._offset + end))
+        segment = Segment(text, self._offset + start, self._offset + end)
+        if self._builder.innermost_tag() == "img":
+            self._builder.picture(segment)
+        else:
+            self._builder.text(segment)
 
     def _code(self, text: str, start: int, end: int) -> None:
         """Read a code span, whose offsets include its backticks and any padding."""
@@ -125,6 +132,8 @@ class MarkdownReader:
             self._builder.open("a", 0 if details["link_type"] == "Email" else link_style(details["dest_url"]))
         elif name in _TAGS:
             self._builder.open(_TAGS[name], HIDDEN if name == "Image" else 0)
+            if name == "List" and details is not None:
+                self._builder.number_items(details)
 
     def _end(self, name: str) -> None:
         if name in _TAGS:

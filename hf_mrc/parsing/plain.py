@@ -15,6 +15,7 @@ from hf_mrc.parsing.typography import (
     BULLET,
     CONTENTS_TITLE,
     ITEM_NUMBER,
+    NAME_AND_VALUE,
     OPTION,
     SECTION_NUMBER,
     LineJoiner,
@@ -125,6 +126,8 @@ class _Parser:
         is_sentence = line.text.endswith(".") and not is_title_case
         if is_sentence or len(words) > (10 if is_title_case or number or title.endswith("?") else 5):
             return 0
+        if below and not number and below.indent == line.indent and self._is_above_list(line, below):
+            return _CAPITALS_LEVEL if title.isupper() else _UNMARKED_LEVEL
         if below and (below.indent != line.indent or not below.text[0].isupper() or is_full(line, below, self._width)):
             return 0
         is_above_prose = sum(len(under.text) for under in text) > len(line.text) and (
@@ -138,6 +141,12 @@ class _Parser:
             return _CAPITALS_LEVEL
         is_heading = is_above_prose and self._has_unmarked_headings and not below and not re.search(r"\d", title)
         return _UNMARKED_LEVEL if is_heading else 0
+
+    def _is_above_list(self, line: Line, below: Line) -> bool:
+        """Whether the run's first line stands directly above items, or above several `Name: value` lines."""
+        are_fields = len(self._run) > 2 and all(NAME_AND_VALUE.match(field.text) for field in self._run[1:3])
+        is_list = are_fields or BULLET.match(below.text) or ITEM_NUMBER.match(below.text)
+        return bool(is_list) and not is_wrapped(line, below, self._width)
 
     def _item(self) -> list[Block]:
         line = self._run[self._index]

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from hf_mrc.parsing.source_map import Segment
-from hf_mrc.parsing.typography import BULLET, ITEM_NUMBER, are_named_values, ends_sentence, is_unspaced
+from hf_mrc.parsing.typography import BULLET, ITEM_NUMBER, NAME_AND_VALUE, are_named_values, ends_sentence, is_unspaced
 
 _LINE = re.compile(r"([^\S\r\n\f\u2028\u2029]*)([^\r\n\f\u2028\u2029]*)(?:\r\n|.|$)", re.DOTALL)
 _LONGEST_RUN = 2000  # lines, which bounds the memory for a text with no empty line
@@ -62,6 +62,8 @@ def is_full(above: Line, below: Line, width: int) -> bool:
 def is_wrapped(above: Line, below: Line, width: int) -> bool:
     """Whether the lower line goes on with the upper one's text."""
     if are_named_values(above.text, below.text):
+        return False
+    if above.right < _NARROWEST and below.text[0].isupper() and NAME_AND_VALUE.match(below.text):  # under a title
         return False
     if BULLET.match(below.text) or below.text.startswith("# "):
         return False

@@ -136,7 +136,11 @@ def _format(text: str, name: str) -> str:
 
         if is_json(text):
             return "json"
-    return "markdown" if not suffix and _MARKDOWN_SIGN.search(text) else "plain"
+    if suffix:
+        return "plain"
+    from hf_mrc.parsing.delimited import is_delimited
+
+    return "markdown" if _MARKDOWN_SIGN.search(text) else "delimited" if is_delimited(text) else "plain"
 
 
 def _read_zipped(raw: IO[bytes], name: str) -> Content:

@@ -22,6 +22,7 @@ class _Cell:
     end: int
     span: tuple[int, int]
     is_header: bool
+    picture: Segment | None = None
 
 
 class OpenTable:
@@ -43,6 +44,11 @@ class OpenTable:
     def start_cell(self, start: int, span: tuple[int, int], is_header: bool) -> None:
         self._rows[-1].append(_Cell(start, start, span, is_header))
         self._is_in_cell = True
+
+    def add_picture(self, description: Segment) -> None:
+        """Keep a description for the open cell. In a first row or a merged cell, a picture is a logo or an icon."""
+        if self._is_in_cell and len(self._rows) > 1 and self._rows[-1] and self._rows[-1][-1].span == (1, 1):
+            self._rows[-1][-1].picture = description
 
     def end_cell(self, end: int) -> None:
         if self._is_in_cell and self._rows[-1]:
@@ -90,5 +96,7 @@ def _grid_cell(drafts: list[Draft], cell: _Cell) -> GridCell:
             is_listed = draft.block.kind in (Kind.ITEM, Kind.ROW) and segments[-1].text[-1:] not in ".:;,"
             segments.append(Segment.inserted("; " if is_listed else "\n"))
         segments += draft.block.segments
+    if cell.picture and not segments:
+        segments = [cell.picture]
     is_bold = bool(drafts) and all(draft.is_all(BOLD) for draft in drafts)
     return GridCell(segments, *cell.span, cell.is_header, is_bold)

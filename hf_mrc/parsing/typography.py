@@ -10,6 +10,7 @@ from functools import cached_property
 from hf_mrc.parsing.inline import visible_parts
 from hf_mrc.parsing.source_map import Segment
 from hf_mrc.text.scripts import UNSPACED, character_class
+from hf_mrc.text.sentences import CLOSERS, SENTENCE_MARKS
 
 BULLET = re.compile(r"[-*+–—]\s+|[•◦▪▫■□●○‣⁃·∙➢►✓\uf0a7\uf0b7\uf0d8\uf0fc]\s*")
 ITEM_NUMBER = re.compile(r"(?:\(?(?:\d{1,3}|[a-z]|[ivx]{2,4})[.)]|\([A-Z]\)|\d{1,3}(?:\.\d{1,3})+\.?|\[\d{1,3}\])\s+")
@@ -22,7 +23,7 @@ CONTENTS_TITLE = re.compile(
 )
 OPTION = re.compile(r"--?[^\s-]")
 
-_SENTENCE_END = re.compile(r"[.!?:。！？：][\"'”’)\]」]*$")
+_SENTENCE_END = re.compile(f"[{SENTENCE_MARKS}:：][{CLOSERS}]*$")  # a colon, too, may end a paragraph
 _LEADER = re.compile(r"(?:[.·…] ?){4}\s{0,4}(?:\d{1,4}|[ivxlc]{1,6})(?:, ?\d{1,4}){0,20}$")
 _UNSPACED = re.compile(f"[{character_class(UNSPACED)}\u3000-\u303f\uff00-\uff65]")
 _SINGLY_SPACED = re.compile(r"\S+(?: \S+)*\s?")

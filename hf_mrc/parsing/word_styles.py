@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import re
-from string import ascii_lowercase
 from xml.etree.ElementTree import Element
 
+from hf_mrc.parsing.numerals import numeral
 from hf_mrc.parsing.office import attribute, whole_number
 
 _LONGEST_INHERITANCE = 20
-_ROMAN = {"m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50, "xl": 40, "x": 10, "ix": 9}
-_ROMAN |= {"v": 5, "iv": 4, "i": 1}
-_CHINESE_DIGITS = " 一二三四五六七八九"
 
 
 class Styles:
@@ -68,7 +65,7 @@ class Numbering:
         def number(placeholder: re.Match[str]) -> str:
             level = int(placeholder[1]) - 1
             form = "decimal" if levels[depth].find("isLgl") is not None else attribute(levels.get(level), "numFmt")
-            return _written(counters.get(level, start(level)), form or "decimal")
+            return numeral(counters.get(level, start(level)), form or "decimal")
 
         counters[depth] = self._restarts.pop((list_id, depth), counters.get(depth, start(depth) - 1) + 1)
         for deeper in [level for level in counters if level > depth]:
@@ -77,22 +74,3 @@ class Numbering:
         if attribute(levels[depth], "numFmt") == "bullet":
             return "" if template.strip() else None
         return re.sub(r"%([1-9])", number, template).strip() or None
-
-
-def _written(number: int, form: str) -> str:
-    text = str(number)
-    if form.endswith("Letter") and 0 < number < 1000:
-        text = ascii_lowercase[(number - 1) % 26] * ((number + 25) // 26)
-    elif form.endswith("Roman") and 0 < number < 4000:
-        text = ""
-        for letters, worth in _ROMAN.items():
-            count, number = divmod(number, worth)
-            text += letters * count
-    elif form.startswith(("chineseCounting", "japaneseCounting", "taiwaneseCounting")) and 0 < number < 100:
-        tens, units = divmod(number, 10)
-        text = f"{_CHINESE_DIGITS[tens] if tens > 1 else ''}{'十' if tens else ''}{_CHINESE_DIGITS[units]}".strip()
-    elif form == "decimalZero":
-        text = text.zfill(2)
-    elif form == "none":
-        text = ""
-    return text.upper() if form.startswith("upper") else text

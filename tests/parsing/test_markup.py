@@ -2,6 +2,7 @@
 
 import json
 import random
+from bisect import bisect_right
 from email.message import EmailMessage
 
 import pytest
@@ -13,6 +14,10 @@ from hf_mrc.parsing.source_map import MappedText
 
 def read(suffix, text):
     return outline(read_string(text, f"a.{suffix}"))
+
+
+def texts(suffix, text):
+    return [block.text for block in read_string(text, f"a.{suffix}").blocks]
 
 
 @pytest.mark.parametrize(
@@ -107,7 +112,7 @@ def test_markdown_markup_is_left_out():
         "### Use",
         "Run a {% b %}, see the guide & F1 for <name>.\n:smile: too",
         "Save often.",
-        "ITEM Pay",
+        "ITEM (done) Pay",
         "#### Limits",
         "None.",
         "A note.",
@@ -200,3 +205,53 @@ def test_every_word_leads_back_to_the_source(suffix):
                     assert source[found.start : found.end] == word or (suffix == "rst" and found.start == found.end)
                     checked += 1
     assert checked > 100
+
+
+def test_a_checkbox_is_read_as_words():
+    tasks = ["(done) Pay deposit", "(not done) Sign lease"]
+    html = "<input type=checkbox> <ul><li><input type=checkbox checked> Pay deposit<li><input type=checkbox>Sign lease"
+    assert (
+        texts("md", "- [x] Pay deposit\n- [ ] Sign lease")
+        == texts("md", "- [x] Pay deposit\n\n- [ ] Sign lease")
+        == tasks
+    )
+    assert texts("html", html) == tasks
+    assert texts("html", "<p>Pets<input type=checkbox></p>") == ["Pets (not checked)"]
+
+
+def test_ordered_lists_keep_the_numbers_that_show():
+    assert texts("md", "4. Open\n   - Key\n4. Close\n\nEnd\n\n- Go") == ["4. Open", "Key", "5. Close", "End", "Go"]
+    html = "<ol start=4><li>Open<ol type=a><li>Key</ol><li hidden>No<li><p>Close<li value=9>Lock<li>Go</ol>"
+    assert texts("html", html) == ["4. Open", "a. Key", "5. Close", "9. Lock", "10. Go"]
+
+
+HEADER = "From: ada@example.org\nSubject: Trip\n"
+
+
+@pytest.mark.parametrize(
+    ("kind", "body"),
+    [
+        ("plain", "It is in May.\n\nOn Monday, Leo wrote:\n> We all thought that the trip was\n> in April.\n"),
+        ("plain", "It is in May.\n\nFrom: Leo\nSent: Monday\n\nWe all thought that the trip was in April.\n"),
+        ("html", 'It is in May.<blockquote type="cite">We all thought that the trip was in April.</blockquote>'),
+    ],
+)
+def test_quoted_mail_stands_under_a_heading_that_says_so(kind, body):
+    found = texts("eml", f"{HEADER}Content-Type: text/{kind}\n\n{body}")
+    assert found[2:4] == ["It is in May.", "Quoted from an earlier message"]
+    assert found[-1] == "We all thought that the trip was in April."
+
+
+def test_a_reply_below_a_quotation_is_not_quoted():
+    found = texts("eml", f"{HEADER}\n> How heavy?\n\n>5 kg each.")
+    assert found[2:] == ["Quoted from an earlier message", "How heavy?", "Trip", ">5 kg each."]
+
+
+def test_a_mailbox_gives_a_quoted_message_once_and_its_own_lines():
+    start = f"From ada Mon Jan  1 09:00:00 2024\n{HEADER}\n"
+    source = f"{start}It is in April.\n\n{start}On Monday, Ada wrote:\n> It is in April.\n\nNo, in May.\n"
+    content = read_string(source, "a.mbox")
+    assert content.text.count("April") == 1
+    assert "Quoted" not in content.text
+    for text in ("It is in April.", "No, in May."):
+        assert source.splitlines()[bisect_right(content.page_starts, content.text.index(text)) - 1] == text

@@ -332,3 +332,12 @@ def test_a_file_past_a_limit_is_refused(limit, monkeypatch):
     monkeypatch.setattr(limits, limit, 1)
     with pytest.raises(ValueError, match=r"a\.pdf .* the limit of"):
         parse(paged([[PROSE], [PROSE]]))
+
+
+@pytest.mark.parametrize("left", [["Bill to:", "Acme Ltd", "8 Mill Lane"], ["Name: Ann", "Room: 4", "Floor: 2"]])
+def test_fields_side_by_side_are_not_paired(left):
+    right = ["Order no: A-17", "Date: 3 May", "Due date: 5 June"]
+    rows = enumerate(zip(left, right, strict=True))
+    found = texts(drawn("".join(at(50, 700 - 16 * row, a) + at(350, 700 - 16 * row, b) for row, (a, b) in rows)))
+    assert " ".join(found[:-3]) == " ".join(left)
+    assert found[-3:] == right

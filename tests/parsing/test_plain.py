@@ -163,3 +163,16 @@ def test_every_segment_leads_back_to_the_source(beginning, parts):
     for block in read_plain(source).blocks:
         for text, start, end in block.segments:
             assert start < 0 or source[start:end].split() == text.split()
+
+
+def test_a_short_line_directly_above_a_list_is_its_heading():
+    text = "Garden club - 4 March 2026\nPresent: Ana, Bo\nAbsent: Dee\n\nDecisions\n- Plant roses\n\n"
+    found = structure(text + "Action items\nAna: buy seeds\nBo: dig")
+    headings = [text for kind, _, text in found if kind == "HEADING"]
+    assert headings == ["Garden club - 4 March 2026", "Decisions", "Action items"]
+    assert texts("Garden club - 4 March 2026\nPresent: Ana") == ["Garden club - 4 March 2026", "Present: Ana"]
+
+
+def test_a_danda_ends_a_sentence_as_a_full_stop_does():
+    lines = "The rent is due on the first day{}\nPets are not allowed in any of the rooms here"
+    assert len(texts(lines.format("।"))) == len(texts(lines.format("."))) == 2

@@ -72,3 +72,56 @@ def test_merged_cells():
         "ROW Day: Monday, Price Adult: $8, Price Child: 4",
         "ROW Day: Monday, Price Adult / Price Child: free",
     ]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "SKU,Product,Price\nA-100,Desk lamp,24.99\nA-101,Floor lamp,59.00\n",
+        "Item\tNote\tPrice\nKey\t\t25\n",
+        'Item;Price\r\n"Permit; A";8,50\r\n',
+        "Item, Price\nKey, 25\nPermit, 85",
+        "Name,Team\n" + "Omar,IT\n" * 9000,
+    ],
+    ids=range(5),
+)
+def test_a_table_with_no_extension_is_known_by_its_content(source):
+    assert outline(read_string(source, "prices")) == outline(read_string(source, "prices.csv"))
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "If it rains, we stay in\nIf it snows, we ski\nIf not, we walk",
+        "The rent is $1,200 a month\nThe deposit is $2,400\nThe fee is $1,000",
+        "Dear Ann,\nMany thanks,",
+        "如果下雨,我们不去。\n如果下雪,我们去。",
+        "1.\tOpen it\n2.\tClose it",
+        "Name:\tAnn\nRole:\tManager",
+        "Item|Price\n---|---\nKey|25",
+        "," * 100_000,
+    ],
+    ids=range(8),
+)
+def test_prose_with_commas_is_no_table(source):
+    assert outline(read_string(source, "notes")) == outline(read_string(source, "notes.txt"))
+
+
+def test_rows_with_only_their_first_cell_keep_the_header():
+    table = "| Task | Owner | Due |\n|---|---|---|\n| Book room | | |\n| Order food | | |\n"
+    rows = ["ROW Task: Book room", "ROW Task: Order food"]
+    assert outline(read_string(table, "a.md")) == rows
+    assert outline(read_string(table + "| Pay | Ann | |", "a.md")) == [*rows, "ROW Task: Pay, Owner: Ann"]
+
+
+@pytest.mark.parametrize(
+    ("name", "source"),
+    [
+        ("a.html", '<table><tr><th>Feature<th>Pro<tr><td><img alt="Key" src=k>SSO<td><img alt="Yes" src=y></table>'),
+        ("a.md", "| Feature | Pro |\n|---|---|\n| ![Key](k) SSO | ![Yes](y) |"),
+    ],
+)
+def test_a_picture_alone_in_a_cell_is_read_as_its_description(name, source):
+    [row] = read_string(source, name).blocks
+    assert row.text == "Feature: SSO, Pro: Yes"
+    assert source[row.segments[-1].start : row.segments[-1].end] == "Yes"

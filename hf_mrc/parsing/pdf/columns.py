@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
 from hf_mrc.parsing.pdf.layout import Line, Run, Table, TableCell
-from hf_mrc.parsing.typography import OPTION, ends_sentence, is_unspaced
+from hf_mrc.parsing.typography import NAME_AND_VALUE, OPTION, ends_sentence, is_unspaced
 
 _TALLEST_CELL = 8  # lines
 _ROW_GAP = 3.5  # the most from one baseline to the next, in font sizes
@@ -133,7 +133,7 @@ def _read_region(bands: list[_Band]) -> list[Line | Table]:
     if all(line.is_mono for band in bands for line in band.lines):
         return []
     parts = [part for band in bands for cell in band.cells for part in cell]
-    if len(stacks := _stacked(parts)) > 1 and all(map(_is_prose, stacks)):
+    if len(stacks := _stacked(parts)) > 1 and (all(map(_is_prose, stacks)) or _are_separate_fields(stacks)):
         lines = [line for band in bands for line in band.lines]
         whole = {id(line.parts[0]): line for line in lines if len(line.parts) == 1}
         return [whole.get(id(part)) or Line.of([part]) for stack in stacks for part in stack]
@@ -159,6 +159,21 @@ def _is_prose(parts: list[Run]) -> bool:
         if not above.is_mono and (above.text.count(" ") > 2 or (is_unspaced(above.text[-1]) and len(above.text) > 11))
     ]
     return sum(wraps) >= 0.5 * (len(parts) - 1)
+
+
+def _are_separate_fields(stacks: Cells) -> bool:
+    """Whether `Name: value` lines stand beside more of them or an address, as at the top of an invoice."""
+    is_named = [_are_fields(stack) for stack in stacks]
+    others = [stack for stack, named in zip(stacks, is_named, strict=True) if not named]
+    if not any(is_named) or any(part.text.endswith(":") for stack in others for part in stack[1:]):
+        return False
+    return is_named[-1] or stacks[-1][0].text.endswith(":")
+
+
+def _are_fields(parts: list[Run]) -> bool:
+    """Whether each line is `Name: value`. In a table's column, the names would be the same."""
+    names = {part.text.partition(":")[0] for part in parts}
+    return len(names) == len(parts) > 1 and all(NAME_AND_VALUE.match(part.text) for part in parts)
 
 
 def _definitions(bands: list[_Band]) -> list[Line | Table]:

@@ -16,6 +16,10 @@ INPUT_NAMES = ("question", "context", "X", "data", "inputs")
 
 def read_call(args: tuple[Any, ...], kwargs: dict[str, Any], defaults: Options) -> tuple[Iterable[Pair], Options]:
     """A list of pairs, all checked before any work, or an iterator if the inputs came lazily; and the options."""
+    by_name = not args and kwargs.keys() == {"question", "context"}
+    texts = (kwargs["question"], kwargs["context"]) if by_name else args
+    if (by_name or not kwargs) and list(map(type, texts)) == [str, str]:  # the usual call needs no sorting out
+        return [check_pair(texts[0], texts[1])], defaults
     options = defaults.updated({name: value for name, value in kwargs.items() if name not in INPUT_NAMES})
     items = _items(args, {name: kwargs[name] for name in INPUT_NAMES if name in kwargs})
     if isinstance(items, Sized):

@@ -43,13 +43,12 @@ class Spans(NamedTuple):
 
     def best_first(self) -> Iterator[tuple[float, int, int]]:
         """Each span's score, start and end. Ties go to the earliest. Only as many are sorted as are asked for."""
-        scores, done, count = self.scores.ravel(), 0, 1
+        scores, width = self.scores.ravel(), self.scores.shape[1]
+        done, count = 0, 1
         while done < len(scores):
-            indices = _highest(scores, count)[done:]
-            first, length = np.divmod(indices, self.scores.shape[1])
-            yield from zip(
-                scores[indices].tolist(), self.starts[first].tolist(), self.ends[first + length].tolist(), strict=True
-            )
+            for index in _highest(scores, count)[done:]:
+                first, length = divmod(index, width)
+                yield scores.item(index), self.starts.item(first), self.ends.item(first + length)
             done, count = count, 16 * count
 
 
@@ -74,7 +73,7 @@ def score_spans(passage: Passage, window: Window, start_logits: Floats, end_logi
         allowed &= positions[last] - positions[:, None] < rules.max_answer_len
     boundaries = passage.boundaries
     if rules.whole_words and not boundaries:
-        boundaries = [blank.end() for blank in _BLANK_LINE.finditer(passage.text, *window.characters)]
+        boundaries = _after_blank_lines(passage.text, *window.characters)
     if boundaries:
         blocks = np.searchsorted(boundaries, starts, "right")
         allowed &= blocks[last] == blocks[:, None]
@@ -97,10 +96,18 @@ def window_probabilities(window: Window, start_logits: Floats, end_logits: Float
     return weights / np.add.reduce(weights, axis=1, keepdims=True)
 
 
+def _after_blank_lines(text: str, start: int, end: int) -> list[int]:
+    """The offset after each blank line in a stretch of text."""
+    if text[start:end].isprintable():  # it has no line break, which is far quicker to tell
+        return []
+    return [blank.end() for blank in _BLANK_LINE.finditer(text, start, end)]
+
+
 def _runs(begins_run: NDArray[np.bool_]) -> tuple[Ints, Ints]:
     """The first and last index of each run. One begins at 0 in any case."""
-    edges = np.ones(len(begins_run) + 1, dtype=bool)
-    edges[1:-1] = begins_run[1:]
+    edges = np.empty(len(begins_run) + 1, dtype=bool)
+    edges[:-1] = begins_run
+    edges[0] = edges[-1] = True
     indices = edges.nonzero()[0]
     return indices[:-1], indices[1:] - 1
 
@@ -115,11 +122,11 @@ def _widened(tokens: Tokens, positions: Ints, to_words: bool) -> tuple[Ints, Int
     return starts[firsts][runs], ends[lasts][runs]
 
 
-def _highest(scores: Floats, count: int) -> Ints:
+def _highest(scores: Floats, count: int) -> list[int]:
     """The indices of the highest scores that are not negative, in order."""
     if count == 1:
-        best = scores.argmax(0, keepdims=True)
-        return best[scores[best] >= 0]
+        best = int(scores.argmax())
+        return [best] if scores.item(best) >= 0 else []
     least = np.partition(scores, -count)[-count] if count < len(scores) else 0.0
     indices = np.flatnonzero(scores >= max(least, 0.0))
-    return indices[np.argsort(-scores[indices], kind="stable")[:count]]
+    return list(map(int, indices[np.argsort(-scores[indices], kind="stable")[:count]]))

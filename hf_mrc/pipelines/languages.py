@@ -79,6 +79,8 @@ class AnswererByScript:
             runs = groupby(pairs, lambda pair: reader_for(pair[0]))
             return (found for name, run in runs for found in self._answerer(name).answer_all(run, options, on_window))
         names = [reader_for(question) for question, _ in pairs]
+        if len(names) == 1:
+            return self._answerer(names[0]).answer_all(pairs, options, on_window)
         shares: dict[str, list[Pair]] = {}
         for name, pair in zip(names, pairs, strict=True):
             shares.setdefault(name, []).append(pair)

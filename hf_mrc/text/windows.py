@@ -227,7 +227,7 @@ class WindowCutter:
 def _array(values: object) -> NDArray[Any]:
     """Whole numbers as int64, which NumPy 1 on Windows would not choose, and PyTorch needs of labels."""
     array = np.asarray(values)
-    return array.astype(np.int64) if array.dtype.kind == "i" else array
+    return array.astype(np.int64, copy=False) if array.dtype.kind == "i" else array
 
 
 def _word_boundary(tokens: Tokens, position: int, after: int) -> int:

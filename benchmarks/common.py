@@ -30,7 +30,7 @@ ROBERTA = "deepset/tinyroberta-squad2"
 ARCHITECTURES = ("fusionnet", "qanet", "rnet")
 READERS = (*ARCHITECTURES, "rnet-additive")
 NAMES = {"fusionnet": "FusionNet", "qanet": "QANet", "rnet": "R-Net", "rnet-additive": "R-Net, additive"}
-NAMES |= {DISTILBERT: "DistilBERT", MINILM: "MiniLM", ROBERTA: "TinyRoBERTa"}
+NAMES |= {"fusionnet-zh": "Chinese FusionNet", DISTILBERT: "DistilBERT", MINILM: "MiniLM", ROBERTA: "TinyRoBERTa"}
 Pairs = list[tuple[str, str]]
 T = TypeVar("T")
 

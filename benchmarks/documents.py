@@ -1,16 +1,15 @@
-"""Searching a folder, a collection ten times its size, and the second reader: F1 and time, on one thread.
+"""Reading-comprehension sets as folders, and the second reader: F1 and time, on one thread.
 
-    python benchmarks/documents.py dev-v1.1.json dev-v2.0.json train-v1.1.json
+    python benchmarks/documents.py dev-v1.1.json dev-v2.0.json train-v1.1.json cmrc-dev.json
 
-The training set lends its articles to the larger collection. Whole-set answers are kept in --work. Finding them takes
-about eight hours of one core, half of it for the transformer that reads ten paragraphs whole; --sample N takes less.
+The training set lends its articles to the larger folder. Folders are asked all their questions, and strings a sample.
+Answers are kept in --work. Finding them takes about ten minutes of one core.
 """
 
 from __future__ import annotations
 
 import argparse
 import tempfile
-import time
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -18,16 +17,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from common import (
-    DISTILBERT,
     NAMES,
     ROBERTA,
     among_ten,
     articles,
     f1,
-    in_fresh_process,
     in_turns,
     pairs,
-    peak_megabytes,
     print_machine,
     print_table,
     read_examples,
@@ -37,7 +33,6 @@ from remembered import remembered_answers
 import hf_mrc
 from hf_mrc.answering.calls import Context
 from hf_mrc.data.examples import Example
-from hf_mrc.pipelines.engines import Backend
 
 TIMED = 200
 Articles = dict[str, list[str]]
@@ -47,25 +42,24 @@ class Setting(NamedTuple):
     model: str
     assistant: str | None = None
     threshold: float | None = None
-    backend: Backend = "int8"
 
     def load(self, abstain: bool = False) -> Any:
         return hf_mrc.pipeline(
             self.model,
             assistant_model=self.assistant,
             assistant_confidence_threshold=self.threshold,
-            backend=self.backend,
+            backend="int8",
             num_threads=1,
             handle_impossible_answer=abstain,
         )
 
     def __str__(self) -> str:
-        parts = [NAMES[self.model], "assisted" if self.assistant else "", "PyTorch" if self.backend == "torch" else ""]
+        parts = [NAMES[self.model], "assisted" if self.assistant else ""]
         return ", ".join(filter(None, [*parts, f"threshold {self.threshold}" if self.threshold else ""]))
 
 
 FAST, ASSISTED, WHOLE = Setting("fusionnet"), Setting(ROBERTA, "fusionnet"), Setting(ROBERTA)
-SHORTCUT = Setting(ROBERTA, "fusionnet", 0.5)
+SHORTCUT, CHINESE = Setting(ROBERTA, "fusionnet", 0.5), Setting("fusionnet-zh")
 
 
 class Case(NamedTuple):
@@ -105,28 +99,22 @@ def ten_times(own: Articles, others: Articles) -> Articles:
     return collection
 
 
-def read_alone(folder: Path, questions: list[str]) -> list[str]:
-    """Seconds to read and index, and peak megabytes once the questions are answered too."""
-    ask = FAST.load()
-    hf_mrc.Documents({"a": "So that the imports", "b": "are not timed."})
-    started = time.perf_counter()
-    documents = hf_mrc.Documents(folder)
-    seconds = time.perf_counter() - started
-    ask(questions, documents)
-    return [f"{seconds:.1f}", f"{peak_megabytes():.0f}"]
+def cases(args: argparse.Namespace, scratch: Path) -> list[Case]:
+    def in_folder(name: str, collection: Articles, examples: list[Example]) -> list[tuple[str, Context]]:
+        documents = hf_mrc.Documents(write_folder(collection, scratch / name), cache=False)
+        return [(example.question, documents) for example in examples]
 
-
-def cases(args: argparse.Namespace, folder: Path, larger: Path) -> list[Case]:
-    dev, dev2 = read_examples(args.dev, args.sample), read_examples(args.dev2, args.sample)
-    ten, plain = among_ten(dev, articles(read_examples(args.dev))), pairs(dev)
-    in_folder, in_larger = ([(each.question, docs) for each in dev] for docs in map(hf_mrc.Documents, (folder, larger)))
-    on_paragraphs = FAST, SHORTCUT, ASSISTED, WHOLE, Setting(DISTILBERT, backend="torch")
+    dev, chinese = read_examples(args.dev), read_examples(args.chinese)
+    own, others = articles(dev), articles(read_examples(args.train))
+    some, some2 = read_examples(args.dev, args.sample), read_examples(args.dev2, args.sample)
+    folder, ten = in_folder("squad", own, dev), among_ten(some, own)
     return [
-        *(Case("The right paragraph", setting, dev, plain) for setting in on_paragraphs),
-        *(Case("Ten paragraphs", setting, dev, ten) for setting in (FAST, ASSISTED, WHOLE)),
-        *(Case("The folder", setting, dev, in_folder) for setting in (FAST, ASSISTED)),
-        Case("Ten times the folder", FAST, dev, in_larger),
-        *(Case("SQuAD 2.0", setting, dev2, pairs(dev2)) for setting in (FAST, ASSISTED, WHOLE)),
+        *(Case("SQuAD dev as a folder", setting, dev, folder) for setting in (FAST, ASSISTED)),
+        Case("Ten times that folder", FAST, dev, in_folder("larger", ten_times(own, others), dev)),
+        Case("CMRC dev as a folder", CHINESE, chinese, in_folder("cmrc", articles(chinese), chinese)),
+        *(Case("The right paragraph", setting, some, pairs(some)) for setting in (FAST, SHORTCUT, ASSISTED, WHOLE)),
+        *(Case("Ten paragraphs", setting, some, ten) for setting in (FAST, ASSISTED)),
+        *(Case("SQuAD 2.0", setting, some2, pairs(some2)) for setting in (FAST, ASSISTED, WHOLE)),
     ]
 
 
@@ -135,33 +123,21 @@ def main() -> None:
     parser.add_argument("dev", help="SQuAD's dev-v1.1.json")
     parser.add_argument("dev2", help="dev-v2.0.json")
     parser.add_argument("train", help="train-v1.1.json")
-    parser.add_argument("--sample", type=int, metavar="N", help=f"score only so many questions, at least {TIMED}")
+    parser.add_argument("chinese", help="CMRC 2018's dev.json")
+    parser.add_argument("--sample", type=int, default=1000, metavar="N", help=f"of strings; at least {TIMED}")
     parser.add_argument("--work", type=Path, default=Path("runs/answers"))
     args = parser.parse_args()
 
-    own = articles(read_examples(args.dev))
-    collections = {"The folder": own, "Ten times the folder": ten_times(own, articles(read_examples(args.train)))}
     with tempfile.TemporaryDirectory() as scratch:
-        folders = [write_folder(collection, Path(scratch) / name) for name, collection in collections.items()]
-        measured = cases(args, *folders)
-        scores = [case.f1(args.work) for case in measured]
-        means = np.mean(in_turns([case.contestant() for case in measured], TIMED), axis=1)
-        print_machine()
-        rows = zip(measured, scores, means, strict=True)
-        print_table(
-            ["Text", "Reader", "F1", "Mean ms"],
-            ([case.text, case.setting, f"{score:.1f}", f"{ms:.1f}"] for case, score, ms in rows),
-        )
-        print()
-        questions = [example.question for example in read_examples(args.dev, TIMED)]
-        words = [sum(len(text.split()) for texts in each.values() for text in texts) for each in collections.values()]
-        print_table(
-            ["Collection", "Words", "Seconds to read and index", "Peak MB"],
-            (
-                [folder.name, f"{count:,}", *in_fresh_process(read_alone, folder, questions)]
-                for folder, count in zip(folders, words, strict=True)
-            ),
-        )
+        measured = cases(args, Path(scratch))
+    scores = [case.f1(args.work) for case in measured]
+    means = np.mean(in_turns([case.contestant() for case in measured], TIMED), axis=1)
+    print_machine()
+    rows = zip(measured, scores, means, strict=True)
+    print_table(
+        ["Text", "Reader", "Questions", "F1", "Mean ms"],
+        ([case.text, case.setting, f"{len(case.examples):,}", f"{score:.1f}", f"{ms:.1f}"] for case, score, ms in rows),
+    )
 
 
 if __name__ == "__main__":

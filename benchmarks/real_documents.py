@@ -121,7 +121,8 @@ def main() -> None:
     warnings.simplefilter("ignore", UserWarning)  # on skipped files
 
     def ours(*model: str, **more: Any) -> Ask:
-        return partial(hf_mrc.pipeline(*model, num_threads=1, handle_impossible_answer=False, **more), top_k=3)
+        ask: Any = hf_mrc.pipeline(*model, num_threads=1, handle_impossible_answer=False, **more)
+        return partial(ask, top_k=3)
 
     systems = {"hf-mrc": ours()}
     if not args.no_peer:

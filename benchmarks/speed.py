@@ -1,8 +1,8 @@
-"""Latency, throughput, memory, load time and F1 of each reader and of two transformers, in PyTorch, ONNX and int8.
+"""Latency, throughput, memory and load time of each reader and of two transformers on each backend, and F1 in int8.
 
-    python benchmarks/speed.py dev-v1.1.json --plot speed.png
+    python benchmarks/speed.py dev-v1.1.json
 
-Whole-set answers are kept in --work, so a second run only times. Finding them takes about 90 minutes of one core.
+Whole-set answers are kept in --work, so a second run only times. Finding them takes about ten minutes of one core.
 Run nothing else while it times.
 """
 
@@ -36,7 +36,6 @@ import hf_mrc
 from hf_mrc.pipelines.engines import BACKENDS, Backend
 
 FORMS = {"torch": "PyTorch", "onnx": "ONNX", "int8": "int8"}
-MARKERS = {"torch": "o", "onnx": "s", "int8": "^"}
 
 
 class Peer(NamedTuple):
@@ -93,44 +92,23 @@ def alone(peer: Peer, questions: Pairs) -> list[str]:
     return [f"{len(questions) / (time.perf_counter() - started):.0f}", f"{memory:.0f}", f"{load_time:.1f}"]
 
 
-def plot(medians: dict[Peer, float], scores: dict[Peer, float], path: str) -> None:
-    import matplotlib.pyplot as plt
-
-    figure, axes = plt.subplots(figsize=(7, 3.8), layout="constrained")
-    for number, model in enumerate((*READERS, DISTILBERT)):
-        forms, colour = [peer for peer in scores if peer.model == model], f"C{number}"
-        axes.plot([medians[p] for p in forms], [scores[p] for p in forms], color=colour, lw=1, label=NAMES[model])
-        for peer in forms:
-            axes.plot(medians[peer], scores[peer], MARKERS[peer.backend], color=colour)
-    for backend, marker in MARKERS.items():
-        axes.plot([], [], marker, color="grey", label=FORMS[backend])
-    axes.set(xscale="log", xlabel="Median milliseconds a question, one thread", ylabel="F1 on SQuAD 1.1 dev")
-    axes.set_xticks(ticks := [3, 10, 30, 100, 300], map(str, ticks))
-    axes.grid(alpha=0.3)
-    axes.legend(ncols=2, loc="lower right")
-    figure.savefig(path, dpi=130)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("dev", help="SQuAD's dev-v1.1.json")
     parser.add_argument("--questions", type=int, default=300, help="how many to time")
     parser.add_argument("--work", type=Path, default=Path("runs/answers"))
     parser.add_argument("--no-f1", action="store_true", help="skip answering the whole file")
-    parser.add_argument("--plot", metavar="PNG")
     args = parser.parse_args()
 
     examples, timed = read_examples(args.dev), pairs(read_examples(args.dev, args.questions))
-    scored = [peer for peer in PEERS if peer.model != MINILM and not args.no_f1]
+    scored = [peer for peer in PEERS if peer.backend == "int8" and peer.model != MINILM and not args.no_f1]
     answers = {peer: np.array(remembered_answers(peer, peer.load, pairs(examples), args.work)) for peer in scored}
     scores = {peer: f1(answers[peer], examples) for peer in scored}
     total, network = latencies([peer.load() for peer in PEERS], timed)
     medians = dict(zip(PEERS, np.median(total, axis=1), strict=True))
 
     def row(place: int, peer: Peer) -> list[str]:
-        cells = [NAMES[peer.model], FORMS[peer.backend], "", ""]
-        if peer in scores:
-            cells[2:] = f"{scores[peer]:.2f}", f"{np.mean(answers[peer] == answers[Peer(peer.model, 'torch')]):.2%}"
+        cells = [NAMES[peer.model], FORMS[peer.backend], f"{scores[peer]:.2f}" if peer in scores else ""]
         cells += [f"{medians[peer]:.1f}", f"{np.percentile(total[place], 95):.1f}"]
         cells += [
             f"{medians[other] / medians[peer]:.1f}" for other in (Peer(DISTILBERT, "torch"), Peer(MINILM, "int8"))
@@ -138,13 +116,11 @@ def main() -> None:
         return [*cells, f"{1 - network[place].sum() / total[place].sum():.0%}", *in_fresh_process(alone, peer, timed)]
 
     print_machine()
-    header = ["Model", "Form", "F1", "Same answer as PyTorch", "Median ms", "95th percentile ms"]
+    header = ["Model", "Form", "F1", "Median ms", "95th percentile ms"]
     header += ["Speed, PyTorch DistilBERT = 1", "Speed, int8 MiniLM = 1", "Outside the network"]
     print_table(
         [*header, "Questions a second, batched", "Peak MB", "Load s"], (row(*item) for item in enumerate(PEERS))
     )
-    if args.plot and scores:
-        plot(medians, scores, args.plot)
 
 
 if __name__ == "__main__":

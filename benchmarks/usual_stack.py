@@ -45,7 +45,7 @@ class UsualStack:
         """The best span of each of three passages. Its score is the cross-encoder's logit plus the span's log score."""
         index = documents.index
         terms = make_query(index, question).terms.tolist()
-        keys = list(index.postings.search(terms, [1.0] * len(terms), RERANKED))[:RERANKED]
+        keys = list(index.postings.search(terms, RERANKED))[:RERANKED]
         scored = [(self.relevance(question, passage), passage) for passage in map(index.passage, keys)]
         results = []
         for relevance, passage in sorted(scored, key=lambda item: -item[0])[:READ]:

@@ -18,7 +18,9 @@ from hf_mrc.data.examples import Example, ExampleReader
 from hf_mrc.data.weights import WeightedFile
 from hf_mrc.generating.excerpts import PROMPT, excerpts
 from hf_mrc.text.sentences import overlap
-from hf_mrc.training import RecipeArguments, choose_checkpoint, tune_process
+from hf_mrc.training import RecipeArguments
+from hf_mrc.training.checkpoints import choose_checkpoint
+from hf_mrc.training.process import tune_process
 
 Batch = list[tuple[str, list[str]]]
 EXCERPTS_A_BATCH, QUESTIONS_AN_EXCERPT = 12, 4

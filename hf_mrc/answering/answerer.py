@@ -10,7 +10,7 @@ from hf_mrc.answering.assistant import answer_with_assistant
 from hf_mrc.answering.calls import Context, Pair
 from hf_mrc.answering.decoding import Answer
 from hf_mrc.answering.engine import Engine, OnWindow
-from hf_mrc.answering.options import Options
+from hf_mrc.answering.options import Options, check_for_one_reader
 from hf_mrc.answering.quoting import Quote, quote_text
 
 
@@ -21,8 +21,8 @@ class Answerer:
 
     def answer_all(self, pairs: Iterable[Pair], options: Options, on_window: OnWindow = None) -> Iterator[list[Answer]]:
         """Each pair's answers, best first. One reader reads the plain texts of different questions in batches."""
-        if options.assistant_confidence_threshold is not None and self.assistant is None:
-            raise ValueError("assistant_confidence_threshold needs an assistant_model. Give one, or leave it out.")
+        if self.assistant is None:
+            check_for_one_reader(options)
         if self.assistant or (options.batch_size is None and not isinstance(pairs, Sized)):
             return (self.answer(question, context, options, on_window) for question, context in pairs)
         return self._in_batches(pairs, options, on_window)

@@ -6,7 +6,8 @@ import math
 
 import numpy as np
 
-from hf_mrc.answering.choices import Choice, Form, choose_answer
+from hf_mrc.answering.choice_features import Choice, Form
+from hf_mrc.answering.choices import choose_answer
 from hf_mrc.answering.engine import Engine, OnWindow
 from hf_mrc.answering.options import Options
 from hf_mrc.answering.quoting import DocumentAnswer, Quote, no_answer
@@ -17,9 +18,11 @@ from hf_mrc.documents.passage import Location, Passage, Sentence
 from hf_mrc.documents.ranker import Ranker, bundled_ranker
 from hf_mrc.documents.shortlist import Shortlist, log_softmax, make_shortlist, rank_sentences
 from hf_mrc.documents.vectors import Vectors
+from hf_mrc.parsing.blocks import QUOTED_HEADING
 
-NO_ANSWER_BELOW = 0.25
+NO_ANSWER_BELOW = 0.31
 """A question gets "no answer" if its best result is less likely than this to be right."""
+_QUOTED_PENALTY = 3.0  # a logit: a reply often corrects the message that it quotes
 _ASSISTED_SHARE, _ASSISTED_SENTENCES = 0.97, 3
 
 
@@ -47,8 +50,9 @@ def answer_from_documents(
     best = np.argsort(-log_probabilities, kind="stable")[: options.top_k]
     quotes = []
     for which, score in zip(best.tolist(), np.minimum.accumulate(scores[best]).tolist(), strict=True):
+        passage, sentence = reading.shortlist.sentences[which]
         choice = choose_answer(ranker, reading, which, options)
-        quotes.append(_quote(choice, *reading.shortlist.sentences[which], score))
+        quotes.append(_quote(choice, passage, sentence, score))
     chance = quotes[0].answer["score"]
     if options.handle_impossible_answer is not False and _is_hopeless(chance, options.null_score_diff_threshold or 0):
         return [no_answer(1 - chance), *quotes]
@@ -59,6 +63,7 @@ def rerank(ranker: Ranker, reading: Reading) -> Vectors:
     """Each sentence's log probability of being the best of the shortlist, now that it has been read."""
     shortlist = reading.shortlist
     change = ranker.rerank(shortlist.hidden, reading.features, shortlist.question_features)
+    change -= [_QUOTED_PENALTY * (QUOTED_HEADING in passage.section) for passage, _ in shortlist.sentences]
     return log_softmax(shortlist.log_probabilities + change)
 
 
@@ -79,7 +84,9 @@ def _quote(choice: Choice, passage: Passage, sentence: Sentence, score: float) -
     """The result for a chosen answer: with its place in the source, its headings and its whole sentence."""
     final = next((later for later in passage.sentences if later.end >= choice.end), passage.sentences[-1])
     before = ("…" if sentence.cut_before else "") + passage.text[sentence.start : choice.start]
-    after = passage.text[choice.end : max(final.end, sentence.list_end)] + ("…" if final.cut_after else "")
+    after = passage.text[choice.end : max(final.end, sentence.list_end)] + (
+        "…" if final.cut_after or sentence.cut_after else ""
+    )
     if choice.form == Form.HEADING:
         heading = passage.headings[-1]
         found, marked = Location(heading.start, heading.end, heading.number), None

@@ -74,6 +74,12 @@ class Options:
 OPTION_NAMES = tuple(field.name for field in fields(Options))
 
 
+def check_for_one_reader(options: Options) -> None:
+    """Refuse options that need an assistant."""
+    if options.assistant_confidence_threshold is not None:
+        raise ValueError("assistant_confidence_threshold needs an assistant_model. Give one, or leave it out.")
+
+
 def _advice(name: str) -> str:
     if name in ("assistant_model", "backend", "num_threads"):
         return "Give it to hf_mrc.pipeline(...), when the pipeline is made."

@@ -11,7 +11,7 @@ from hf_mrc.answering.engine import Engine, OnWindow
 from hf_mrc.answering.excerpt import Excerpt
 from hf_mrc.answering.options import Options
 from hf_mrc.answering.spans import Spans
-from hf_mrc.documents.cues import text_cues
+from hf_mrc.documents.cues import contact_cues, text_cues
 from hf_mrc.documents.shortlist import Shortlist
 from hf_mrc.documents.vectors import Vectors
 from hf_mrc.text.tokens import Floats
@@ -57,8 +57,9 @@ def read_shortlist(engine: Engine, shortlist: Shortlist, options: Options, on_wi
         shortlist.log_probabilities / 3,
         np.exp(shortlist.log_probabilities),
     ]
-    cues = text_cues(passage.text[sentence.start : sentence.end] for passage, sentence in shortlist.sentences)
-    features = np.concatenate([np.array(numbers).T, shortlist.neighbours, cues], axis=1, dtype=np.float32)
+    texts = [passage.text[sentence.start : sentence.end] for passage, sentence in shortlist.sentences]
+    cues = text_cues(texts), 3 * np.array(contact_cues(shortlist.query.text, texts))
+    features = np.concatenate([np.array(numbers).T, shortlist.neighbours, *cues], axis=1, dtype=np.float32)
     return Reading(shortlist, excerpt, windows, features)
 
 

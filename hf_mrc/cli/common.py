@@ -82,8 +82,7 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
 
 def reading_options(args: argparse.Namespace, **more: object) -> Options:
     """The options of a call, from the flags of the same names."""
-    from hf_mrc.answering.options import OPTION_NAMES, Options
-    from hf_mrc.pipelines.factory import check_for_one_reader
+    from hf_mrc.answering.options import OPTION_NAMES, Options, check_for_one_reader
 
     options = Options().updated({name: value for name, value in vars(args).items() if name in OPTION_NAMES} | more)
     if not args.assistant_model:

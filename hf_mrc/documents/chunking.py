@@ -6,7 +6,7 @@ import re
 from array import array
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from itertools import accumulate
+from itertools import accumulate, chain, pairwise
 
 from hf_mrc.documents.outline import INTRODUCED, TITLES, Node, outline
 from hf_mrc.documents.passage import Heading, Passage, Sentence
@@ -26,7 +26,8 @@ def cut_passages(content: Content, source: str) -> Iterator[Passage]:
     """The passages of a document, in order."""
     numbering = content.page_name if content.page_starts else "line"
     starts = content.page_starts or [0, *(end.end() for end in _LINE_END.finditer(content.text))]
-    for nodes in _groups(part for node in outline(content.blocks) for part in _parts(node)):
+    groups = _groups(part for node in outline(content.blocks) for part in _parts(node))
+    for nodes, following in pairwise(chain(groups, [[]])):
         offsets = [0, *accumulate(len(node.text) + len(_BETWEEN_BLOCKS.text) for node in nodes[:-1])]
         cells = [
             Cell(cell.column, offset + cell.start, offset + cell.end)
@@ -42,7 +43,7 @@ def cut_passages(content: Content, source: str) -> Iterator[Passage]:
             source,
             [_heading(node, starts) for node in nodes[-1].headings[-_DEEPEST_HEADINGS:]],
             introduction.text[-_LONGEST_HEADING:] if introduction else "",
-            find_sentences(nodes, offsets) or [Sentence(0, len(text))],
+            find_sentences(nodes, offsets, following[:1]) or [Sentence(0, len(text))],
             cells,
             array("i", _source_map(segments, starts)),
             numbering,

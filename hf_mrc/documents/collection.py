@@ -81,14 +81,16 @@ class Documents:
         self._use(Indexed(index, state["read_count"], state["skipped"], []))
 
     def passages(self) -> Iterator[Passage]:
-        """Every passage, in the order of the files."""
-        given = 0
+        """Every passage, in the order of the files. One with the same text and headings as an earlier is left out."""
+        given, seen = 0, set()
         while True:
             index = self.index
             try:
                 for passage in islice(index.passages(), given, None):
                     given += 1
-                    yield passage
+                    if (identity := hash((passage.section, passage.context, passage.text))) not in seen:
+                        seen.add(identity)
+                        yield passage
                 return
             except UnusableIndexError as error:
                 self._recover(index, error)

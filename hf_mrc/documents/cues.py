@@ -16,6 +16,12 @@ from numpy.typing import NDArray
 _AUXILIARY = "is|are|was|were|do|does|did|can|could|may|must|should|will|would|has|have|am"
 _MONTH = "January|February|March|April|May|June|July|August|September|October|November|December"
 
+_ASKS_FOR_MAIL = r"\be-?mail(?: address| of\b|\W*$)|\b(?:what|which) e-?mail\b"
+_ASKS_FOR_PHONE = r"\b(?:(?:tele)?phone|mobile|fax)(?: number| of\b)|\b(?:what|which|\w+['’]s) (?:tele)?phone\W*$"
+_CONTACT_DETAILS = [
+    (re.compile(_ASKS_FOR_MAIL, re.IGNORECASE), re.compile(r"\w@\w")),
+    (re.compile(_ASKS_FOR_PHONE, re.IGNORECASE), re.compile(r"\d(?:[ ().-]{0,2}\d){5}")),
+]
 _QUESTION_CUES = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
@@ -26,8 +32,8 @@ _QUESTION_CUES = [
         r"\bwho(?:m|se)?\b",
         r"\bwhere\b",
         r"\b(?:address|url|link|(?:web)?site|contact|send|path|file|directory|folder|channel)\b",
-        r"\be-?mail\b",
-        r"\b(?:(?:tele)?phone|mobile|fax)\b",
+        _ASKS_FOR_MAIL,
+        _ASKS_FOR_PHONE,
         r"\b(?:flag|option|switch|setting|parameter|variable|directive|command|function|key)s?\b",
         r"\bdefaults?\b",
         r"\bwhy\b",
@@ -67,6 +73,13 @@ _BITS = 1 << np.arange(len(_WORD_CUES))
 
 def question_cues(question: str) -> list[bool]:
     return [cue.search(question) is not None for cue in _QUESTION_CUES]
+
+
+def contact_cues(question: str, texts: list[str]) -> list[tuple[bool, bool]]:
+    """For each text, whether it has, and whether it lacks, the e-mail address or phone number that is asked for."""
+    wanted = [detail for asks, detail in _CONTACT_DETAILS if asks.search(question)]
+    has = [any(detail.search(text) for detail in wanted) for text in texts]
+    return [(found, bool(wanted) and not found) for found in has]
 
 
 def text_cues(texts: Iterable[str]) -> NDArray[np.bool_]:

@@ -21,6 +21,7 @@ from hf_mrc.text.sentences import size
 TITLE, OUTER_HEADINGS, NEAREST_HEADING, CONTEXT, FIRST_SENTENCE = range(5)
 """A passage's terms come in units. These are the first, and each sentence is one more."""
 NO_SENTENCE = -1
+_EXTENSION = re.compile(r"\.[a-zA-Z]\w{0,7}(?:\.gz)?$")
 _DIGIT = re.compile(r"\d")
 
 
@@ -45,7 +46,7 @@ class Column(IntEnum):
 
 class Entry(NamedTuple):
     key: int
-    """The same for passages that differ only in their file's folder. The search holds each key once."""
+    """The same for passages with the same text, headings and title. The search holds each key once."""
     summary: bytes
     """Eight bytes that are the same for passages of the same text and headings, then the vector in int8."""
     terms: bytes
@@ -56,9 +57,9 @@ class Entry(NamedTuple):
 
 
 def make_entries(content: Content, name: str) -> Iterator[Entry]:
-    """An entry for each passage of a document. The words of the file's name count as a title."""
+    """An entry for each passage of a document. The names of its file and its folder count as a title."""
     words = vocabulary()
-    title = words.terms(f"{_without_extension(name)} {content.title[:200]}")
+    title = words.terms(f"{_names(name)} {content.title[:200]}")
     section, in_section = None, 0
     for passage in cut_passages(content, name):
         if passage.headings != section:
@@ -69,7 +70,7 @@ def make_entries(content: Content, name: str) -> Iterator[Entry]:
         rows = [(len(unit) + 1, 0, NO_SENTENCE, 1, CONTEXT, 0, 0, 0, 0, 0) for unit in units[:FIRST_SENTENCE]]
         under_term, block = bool(section) and section[-1].kind == Kind.TERM, -1
         for sentence, text, unit in zip(passage.sentences, texts[CONTEXT:], units[FIRST_SENTENCE:], strict=True):
-            introduction = FIRST_SENTENCE + sentence.introduction  # -1, for none, gives CONTEXT
+            introduction = FIRST_SENTENCE + sentence.introduction if sentence.introduction >= 0 else CONTEXT
             shape = len(unit) + 1, size(text), sentence.kind, sentence.block != block, introduction, in_section
             rows.append((*shape, sentence.list_end > 0, text[-1] in "?？", under_term, bool(_DIGIT.search(text))))
             block, in_section = sentence.block, in_section + (sentence.kind not in TITLES)
@@ -88,5 +89,6 @@ def _digest(passage: Passage) -> bytes:
     return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest()
 
 
-def _without_extension(name: str) -> str:
-    return re.sub(r"(\.[a-zA-Z]\w{0,7}){1,2}$", "", Path(name).name)
+def _names(name: str) -> str:
+    path = Path(name)
+    return f"{path.parent.name} {_EXTENSION.sub('', path.name)}"

@@ -1,5 +1,7 @@
 """How well each sentence of the best passages matches a question, as numbers for the ranker.
 
+Logarithms, offsets and divisors only bring each number to about the range from -1 to 1.
+
 Shapes: U units, S sentences, T terms of the passages, Q distinct terms of the question.
 """
 
@@ -45,7 +47,8 @@ class Candidates(NamedTuple):
     """[S]: which of the passages each is in."""
     indices: Ints
     """[S]: which of its passage's sentences each is."""
-    sizes: Ints
+    sizes: NDArray[np.int32]
+    """[S]: in bytes."""
     features: Features
 
 
@@ -162,5 +165,6 @@ def _term_features(query: Query, best: Vectors, in_sentence: Vectors, in_passage
 
 def _question_features(query: Query) -> Vectors:
     in_english = np.count_nonzero(query.terms < vocabulary().size) / len(query.terms)
-    numbers = np.log(len(query.terms)) - 1.5, np.log(query.passage_count) / 4 - 1, in_english
+    absent = (query.frequencies == 0) @ vocabulary().lengths(query.terms)  # how much it names that no passage does
+    numbers = np.log(len(query.terms)) - 1.5, np.log(query.passage_count) / 4 - 1, in_english, np.log1p(absent)
     return np.array([*numbers, *question_cues(query.text[:400])], np.float32)

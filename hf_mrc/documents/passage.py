@@ -40,6 +40,7 @@ class Sentence(NamedTuple):
     cut_before: bool = False
     """It is the rest of a sentence that was too long."""
     cut_after: bool = False
+    """It, or the list that it introduces, was too long and goes on."""
 
 
 class Location(NamedTuple):
@@ -100,7 +101,7 @@ class Passage:
     def to_bytes(self) -> bytes:
         """All but the source, whose name depends on where the user stands."""
         records = [list(map(tuple, each)) for each in (self.headings, self.sentences, self.cells)]
-        fields = self.text, self.boundaries, self.context, self.numbering, array("i", self.source_map).tobytes()
+        fields = self.text, list(self.boundaries), self.context, self.numbering, array("i", self.source_map).tobytes()
         return marshal.dumps((*fields, *records), 2)  # a later version would not give equal passages equal bytes
 
     @classmethod

@@ -78,12 +78,11 @@ class Postings:
         return list(map(self._frequency, terms))
 
     @_reports_damage
-    def search(self, terms: Sequence[int], weights: Sequence[float], count: int) -> dict[int, float]:
+    def search(self, terms: Sequence[int], count: int) -> dict[int, float]:
         """The keys and BM25 scores of `count` passages, best first. If too few hold a term, others follow."""
         query = tantivy.Query
         clauses = [
-            (tantivy.Occur.Should, query.boost_query(self._query(term), weight * self._idf_correction(term)))
-            for term, weight in zip(terms, weights, strict=True)
+            (tantivy.Occur.Should, query.boost_query(self._query(term), self._idf_correction(term))) for term in terms
         ]
         count = min(count, len(self))
         found = self._hits(query.boolean_query(clauses), count)

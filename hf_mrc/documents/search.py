@@ -11,11 +11,12 @@ from hf_mrc.documents.index import Index
 from hf_mrc.documents.vectors import Terms, Vectors, vocabulary
 
 _CANDIDATES = 64  # BM25's best, whose vectors are then compared
+_DIGEST_BYTES = 8  # at the start of a summary
 _COSINE_WEIGHT = 1.3
 _MOST_TERMS, _MOST_CHARACTERS = 64, 4000
 # These say how a question is put, and not what it is about.
 _STOP_WORDS = (
-    "a an the of to in on at for and or is are was were be been do does did i my me we our you your it its there "
+    "a an the of to in on at for and or is are was were be been do does did i my me we our you your its there "
     "what which who whom whose when where why how"
 )
 
@@ -55,21 +56,27 @@ def make_query(index: Index, question: str) -> Query:
 
 
 def search(index: Index, query: Query, count: int) -> Hits:
-    """The `count` best passages. Of those with the same text and headings, only the best is given."""
-    found = index.postings.search(query.terms.tolist(), [1.0] * len(query.terms), max(_CANDIDATES, 2 * count))
-    keys, bm25 = list(found), np.fromiter(found.values(), np.float32)
-    summaries = index.summaries(keys)
-    vectors = np.frombuffer(b"".join(summaries), np.int8).reshape(len(keys), -1)[:, 8:]
+    """The `count` best passages."""
+    keys, bm25, summaries = _candidates(index, query, max(_CANDIDATES, 2 * count))
+    vectors = np.frombuffer(b"".join(summaries), np.int8).reshape(len(keys), -1)[:, _DIGEST_BYTES:]
     cosines = vectors.astype(np.float32) @ query.vector / 127
-    scores = bm25 / (bm25[0] or 1) + _COSINE_WEIGHT * cosines
+    scores = (bm25 / (bm25[0] or 1) + _COSINE_WEIGHT * cosines).astype(np.float32)
+    best = np.argsort(-scores, kind="stable")[:count]
+    return Hits([keys[rank] for rank in best.tolist()], bm25[best], cosines[best], scores[best])
 
-    distinct: dict[bytes, int] = {}
-    for rank in np.argsort(-scores, kind="stable").tolist():
-        distinct.setdefault(summaries[rank][:8], rank)
-        if len(distinct) == count:
-            break
-    best = list(distinct.values())
-    return Hits([keys[rank] for rank in best], bm25[best], cosines[best], scores[best])
+
+def _candidates(index: Index, query: Query, count: int) -> tuple[list[int], Vectors, list[bytes]]:
+    """The keys, scores and summaries of about `count` passages, by BM25. Copies of a passage count once."""
+    asked_for = count
+    while True:
+        found = index.postings.search(query.terms.tolist(), asked_for)
+        distinct: dict[bytes, tuple[int, bytes]] = {}
+        for key, summary in zip(found, index.summaries(list(found)), strict=True):
+            distinct.setdefault(summary[:_DIGEST_BYTES], (key, summary))
+        if 2 * len(distinct) >= count or asked_for >= query.passage_count:
+            keys = [key for key, _ in distinct.values()]
+            return keys, np.array([found[key] for key in keys], np.float32), [each for _, each in distinct.values()]
+        asked_for *= 4
 
 
 @cache

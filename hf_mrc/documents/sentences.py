@@ -17,8 +17,8 @@ _SHORT_ITEM, _SHORT_LIST = 80, 600
 _PLACES_TO_CUT = [re.compile(rf".*{mark}", re.DOTALL) for mark in (r"[;；]\s*", r"\n", r"(?:, |，)", r"\s")]
 
 
-def find_sentences(nodes: list[Node], offsets: list[int]) -> list[Sentence]:
-    """The sentences of a passage's blocks, which start at these offsets."""
+def find_sentences(nodes: list[Node], offsets: list[int], following: list[Node]) -> list[Sentence]:
+    """The sentences of a passage's blocks, which start at these offsets. `following` is the next block, if any."""
     found: list[Sentence] = []
     last_sentences: dict[int, int] = {}  # by the id of their node
     index = 0
@@ -39,11 +39,12 @@ def find_sentences(nodes: list[Node], offsets: list[int]) -> list[Sentence]:
         if members and (is_first_item or _introduces(node)):
             end = offsets[index + len(members)] + len(members[-1].text.rstrip())
             listed = [node, *members] if is_first_item else members
+            goes_on = any(each.introduction is node for each in following)
             if _is_short(listed):
-                found[-1] = found[-1]._replace(end=end, list_end=end)
+                found[-1] = found[-1]._replace(end=end, list_end=end, cut_after=goes_on)
                 index += len(members)
             elif not is_first_item:
-                found[-1] = found[-1]._replace(list_end=end)
+                found[-1] = found[-1]._replace(list_end=end, cut_after=goes_on)
         index += 1
     return found
 

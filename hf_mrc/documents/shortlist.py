@@ -8,12 +8,14 @@ import numpy as np
 
 from hf_mrc.documents.features import Candidates, find_candidates
 from hf_mrc.documents.index import Index
+from hf_mrc.documents.outline import TITLES
 from hf_mrc.documents.passage import Passage, Sentence
 from hf_mrc.documents.ranker import Ranker
 from hf_mrc.documents.search import Hits, Query, make_query, search
 from hf_mrc.documents.vectors import Vectors
+from hf_mrc.text.scripts import is_chinese_text
 
-_ENOUGH_BYTES = 750  # about 120 words
+_ENOUGH_BYTES, _ENOUGH_CHINESE_BYTES = 600, 1200  # about 100 words, or 400 characters
 _FEWEST_SENTENCES = 3
 
 
@@ -56,13 +58,16 @@ def rank_sentences(index: Index, ranker: Ranker, question: str, passages: int) -
 
 
 def make_shortlist(index: Index, ranking: Ranking, at_least: int) -> Shortlist:
-    """The best sentences, until there is enough to read. One that is repeated under the same heading counts once."""
+    """The best sentences, until there is enough to read. One that is repeated under the same heading counts once.
+
+    A heading is left out where a sentence under it has come first, since that result shows the heading too.
+    """
     candidates, at_least = ranking.candidates, max(at_least, _FEWEST_SENTENCES)
     passages: dict[int, Passage] = {}
     chosen: dict[tuple[str, ...], tuple[int, int, Passage, Sentence]] = {}
-    size = 0
+    size, enough = 0, _ENOUGH_CHINESE_BYTES if is_chinese_text(ranking.query.text) else _ENOUGH_BYTES
     for candidate in np.argsort(-ranking.logits, kind="stable").tolist():
-        if len(chosen) >= at_least and size + candidates.sizes[candidate] / 2 > _ENOUGH_BYTES:
+        if len(chosen) >= at_least and size + candidates.sizes[candidate] / 2 > enough:
             break
         hit = int(candidates.hits[candidate])
         if hit not in passages:
@@ -70,7 +75,8 @@ def make_shortlist(index: Index, ranking: Ranking, at_least: int) -> Shortlist:
         passage = passages[hit]
         sentence = passage.sentences[candidates.indices[candidate]]
         words = passage.text[sentence.start : sentence.end], *(heading.text for heading in passage.headings[-1:])
-        if words not in chosen:
+        is_title = sentence.kind in TITLES and any(each is passage for _, _, each, _ in chosen.values())
+        if words not in chosen and not is_title:
             chosen[words] = list(passages).index(hit), candidate, passage, sentence
             size += int(candidates.sizes[candidate])
 

@@ -18,7 +18,7 @@ from hf_mrc.exporting.verifying import verify
 from hf_mrc.storage import new_folder
 from hf_mrc.text.windows import WindowCutter
 
-_SLOW_FUSIONS = ["SkipLayerNormFusion"]  # its kernel is several times slower than the two that it replaces
+SLOW_FUSIONS = ["SkipLayerNormFusion"]  # its kernel is several times slower than the two that it replaces
 
 
 def export(
@@ -60,7 +60,7 @@ def settings_for(model: PreTrainedModel, cutter: WindowCutter, *, int8: bool) ->
         windows=cutter.settings,
         answers=answers,
         row_by_row=is_reader,
-        disabled_optimizers=_SLOW_FUSIONS,
+        disabled_optimizers=SLOW_FUSIONS,
     )
 
 

@@ -9,6 +9,9 @@ from typing import NamedTuple
 
 from hf_mrc.parsing.source_map import Segment
 
+QUOTED_HEADING = "Quoted from an earlier message"
+"""The heading over what an e-mail quotes."""
+
 
 class Kind(IntEnum):
     PARAGRAPH = 0

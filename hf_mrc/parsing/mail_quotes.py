@@ -6,12 +6,11 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
-from hf_mrc.parsing.blocks import Block, Kind
+from hf_mrc.parsing.blocks import QUOTED_HEADING, Block, Kind
 from hf_mrc.parsing.html import read_html
 from hf_mrc.parsing.plain import read_plain
 from hf_mrc.parsing.source_map import Segment
 
-QUOTED_HEADING = "Quoted from an earlier message"
 _QUOTED = Block([Segment.inserted(QUOTED_HEADING)], Kind.HEADING, 2)
 _MARKS = re.compile(r"(?:> ?)+(?!=)(?<!^>(?=\d))")  # but ">5 kg" is a comparison
 _BLOCKQUOTE = re.compile(r"<(/?)blockquote\b([^<>]*)>", re.IGNORECASE)

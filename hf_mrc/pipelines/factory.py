@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import os
 from functools import partial
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from hf_mrc.answering.answerer import Answerer
-from hf_mrc.answering.engine import Engine
-from hf_mrc.answering.options import OptionArguments, Options
+from hf_mrc.answering.options import OptionArguments, Options, check_for_one_reader
 from hf_mrc.backends.threads import check_threads
 from hf_mrc.checkpoints.bundle import DEFAULT_READER
 from hf_mrc.pipelines.engines import BACKENDS, Backend, ModelSource, default_backend, load_engine, names_an_export
@@ -92,8 +91,3 @@ def pipeline(
         return OnnxReader(AnswererByScript(load, assistant), **defaults)
     checkpoint = model if isinstance(model, str | os.PathLike) else None
     return OnnxReader(Answerer(load(model), assistant), checkpoint=checkpoint, **defaults)
-
-
-def check_for_one_reader(options: Options) -> None:
-    """Refuse options that need an assistant, before any model is loaded. An answerer checks them before it reads."""
-    Answerer(engine=cast(Engine, None)).answer_all([], options)

@@ -30,11 +30,15 @@ def widen_to_addresses(text: str, start: int, end: int) -> tuple[int, int]:
 def find_addresses(text: str, start: int, end: int) -> list[tuple[int, int]]:
     """The addresses within a stretch of text, less plain numbers."""
     chunks = _MAY_HOLD_ADDRESS.finditer(text, start, end)
-    return [found.span() for chunk in chunks for found in _ADDRESS.finditer(text, *chunk.span()) if not found[0].isdigit()]
+    return [
+        found.span() for chunk in chunks for found in _ADDRESS.finditer(text, *chunk.span()) if not found[0].isdigit()
+    ]
 
 
 def _address_around(text: str, offset: int) -> tuple[int, int]:
     """The address that an offset falls inside, or else the empty span there."""
+    if text[offset : offset + 1].isspace() or text[offset - 1 : offset].isspace():
+        return offset, offset
     after = _unbroken_length(text[offset : offset + _LONGEST])
     before = after and _unbroken_length(text[max(0, offset - _LONGEST) : offset][::-1])
     if before:

@@ -2,10 +2,8 @@
 
 from hf_mrc.training.arguments import DataArguments, ModelArguments, RecipeArguments, parse_arguments
 from hf_mrc.training.averaging import MovingAverageCallback
-from hf_mrc.training.checkpoints import choose_checkpoint
 from hf_mrc.training.data.preparation import prepare_data
 from hf_mrc.training.muon import Muon
-from hf_mrc.training.process import tune_process
 from hf_mrc.training.run import run_training
 from hf_mrc.training.trainer import QuestionAnsweringTrainer
 
@@ -16,9 +14,7 @@ __all__ = [
     "Muon",
     "QuestionAnsweringTrainer",
     "RecipeArguments",
-    "choose_checkpoint",
     "parse_arguments",
     "prepare_data",
     "run_training",
-    "tune_process",
 ]

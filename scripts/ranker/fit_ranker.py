@@ -3,7 +3,7 @@
     python scripts/ranker/fit_ranker.py DATA runs/collections/*
 
 The README beside this describes DATA and the collections. Each network is fitted on what the ones before it
-give, so that it learns from their mistakes. This takes about five minutes on one core.
+give, so that it learns from their mistakes. This takes about seven minutes on one core.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ import random
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,7 +25,8 @@ from torch import Tensor
 from torch.nn import functional as F
 
 import hf_mrc
-from hf_mrc.answering.choices import Choice, Form, choose_answer, find_choices
+from hf_mrc.answering.choice_features import Choice, Form
+from hf_mrc.answering.choices import choose_answer, find_choices
 from hf_mrc.answering.from_documents import rerank, standing
 from hf_mrc.answering.options import Options
 from hf_mrc.answering.reading import Reading, read_shortlist
@@ -36,6 +38,7 @@ from hf_mrc.documents.search import Hits, Query, make_query, search
 from hf_mrc.documents.shortlist import Ranking, make_shortlist
 
 WIDTHS = {"term": 24, "sentence": 32, "rerank.hidden": 16, "confidence.hidden": 16, "choose.hidden": 48}
+ENSEMBLE = 3
 BATCH, LEARNING_RATE, WEIGHT_DECAY = 32, 0.006, 0.15
 
 
@@ -109,6 +112,19 @@ def fit(
     return {name: weight.detach().numpy() for name, weight in ranker.weights.items()}
 
 
+def fit_ensemble(*arguments: Any, epochs: int) -> dict[str, Any]:
+    """The mean of several two-layer networks, which is one with all their hidden units. It depends less on the seed."""
+    members = [fit(*arguments, epochs=epochs) for _ in range(ENSEMBLE)]  # type: ignore[misc]
+
+    def joined(name: str) -> Any:
+        weights = [member[name] for member in members]
+        if ".hidden." in name:
+            return np.concatenate(weights, axis=-1)
+        return np.concatenate(weights) / ENSEMBLE if name.endswith(".0") else np.mean(weights, axis=0)
+
+    return {name: joined(name) for name in members[0]}
+
+
 def is_right(asked: Asked, passage: Passage, sentence: Sentence) -> bool:
     return is_evidence(passage.text[sentence.start : max(sentence.end, sentence.list_end)], asked.evidence)
 
@@ -142,18 +158,18 @@ def read_all(examples: list[Asked], ranker: Ranker) -> list[Reading]:
 
 
 def choice_target(choice: Choice, asked: Asked) -> float:
-    """How good an answer this is. Without a short answer, the sentence is the only good one."""
+    """How good an answer this is. The shortest right one is best; without any, the sentence is the only good one."""
     if not asked.answers:
         return choice.form == Form.SENTENCE
-    f1 = answer_f1(choice.text, asked.answers, by_character=asked.source == "cmrc")
-    return f1**2 / 2 + (f1 >= 0.5) / 2
+    f1 = partial(answer_f1, choice.text, by_character=asked.source == "cmrc")
+    return 0.35 * (f1(asked.answers) >= 0.5) + 0.65 * f1([min(asked.answers, key=len)]) ** 3
 
 
 def choice_rows(asked: Asked, reading: Reading, right: Sequence[bool]) -> list[Row]:
     if asked.answers is None or not any(right):
         return []
     choices, *features = find_choices(
-        reading, max(np.flatnonzero(right), key=lambda at: reading.features[at, 0]), Options()
+        reading, max(np.flatnonzero(right).tolist(), key=lambda at: reading.features[at, 0]), Options()
     )
     targets = np.array([choice_target(choice, asked) for choice in choices])
     if not asked.answers:  # a span where a sentence was wanted does less harm than the reverse, as both are shown
@@ -172,6 +188,8 @@ def confidence_row(asked: Asked, reading: Reading, right: Sequence[bool], ranker
             choice = choose_answer(ranker, reading, index, Options())
             f1 = answer_f1(choice.text, asked.answers, by_character=asked.source == "cmrc")
         targets.append(right[index] or f1 >= 0.5)
+    if not asked.evidence:  # made-up ones have been added, and together they should count as about one in seven
+        asked = asked._replace(weight=0.6 * asked.weight)
     inputs = shortlist.hidden[best], reading.features[best], standing(log_probabilities)[best]
     return Row((*inputs, shortlist.question_features), np.array(targets), asked)
 
@@ -180,9 +198,9 @@ def solvable(rows: list[Row]) -> list[Row]:
     """Those that have something right to choose. This also prints their share, by source."""
     shares: dict[str, list[bool]] = defaultdict(list)
     for row in rows:
-        shares[row.asked.source].append(row.targets.max() >= 0.5)
+        shares[row.asked.source].append(row.targets.max() >= 0.35)
     print(", ".join(f"{source[:14]} {np.mean(found):.0%}" for source, found in shares.items()), flush=True)
-    return [row for row in rows if row.targets.max() >= 0.5]
+    return [row for row in rows if row.targets.max() >= 0.35]
 
 
 def fit_ranker(examples: list[Asked]) -> dict[str, Any]:
@@ -199,15 +217,15 @@ def fit_ranker(examples: list[Asked]) -> dict[str, Any]:
         for asked, reading, right in labelled
         if asked.evidence and (s := reading.shortlist)
     ]
-    weights |= fit(
+    weights |= fit_ensemble(
         solvable(rows), lambda ranker, prior, *inputs: prior + ranker.rerank(*inputs), softmax_loss, epochs=6
     )
 
     rows = solvable([row for each in labelled for row in choice_rows(*each)])
-    weights |= fit(rows, lambda ranker, *inputs: ranker.choose(*inputs), softmax_loss, epochs=14)
+    weights |= fit_ensemble(rows, lambda ranker, *inputs: ranker.choose(*inputs), softmax_loss, epochs=14)
 
     rows = [confidence_row(*each, Ranker(weights)) for each in labelled]
-    return weights | fit(rows, lambda ranker, *inputs: ranker.confidence(*inputs), logistic_loss, epochs=8)
+    return weights | fit_ensemble(rows, lambda ranker, *inputs: ranker.confidence(*inputs), logistic_loss, epochs=8)
 
 
 def main() -> None:

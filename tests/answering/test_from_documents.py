@@ -62,8 +62,22 @@ def test_a_defined_term_can_be_the_answer(ask, manual):
     assert (found["sentence"], found["line"]) == ("Suppress all warnings and progress messages.", 4)
 
 
-def test_a_list_comes_whole(ask, manual):
-    found = ask("what are the things that visitors must bring", manual)
+def test_a_list_that_is_too_long_for_one_result_says_so(ask):
+    text = "The depot stocks these parts:\n\n" + "".join(f"- A washer of size {size}\n" for size in range(100))
+    found = ask("which parts does the depot stock", hf_mrc.Documents({"a.md": text}), top_k=9)
+    assert next(each["sentence"] for each in found if "depot" in each["sentence"]).endswith("…")
+
+
+def test_a_folders_name_counts_and_copies_do_not_crowd_out_other_passages(ask):
+    rents = {"acme": 900, "globex": 750, "initech": 600}
+    leases = {f"{name}/lease.md": f"The rent is £{rent} a month." for name, rent in rents.items()}
+    copies = {f"backup{number}/rent.md": "The rent is due in advance. Pay the rent." for number in range(200)}
+    assert ask("How much is the rent for Globex?", hf_mrc.Documents(copies | leases))["source"] == "globex/lease.md"
+
+
+@pytest.mark.parametrize("question", ["what are the things that visitors must bring", "What must visitors bring?"])
+def test_a_list_comes_whole(ask, manual, question):
+    found = ask(question, manual)
     assert all(item in found["answer"] for item in ("passport", "ticket", "raincoat"))
 
 
@@ -85,6 +99,11 @@ def test_headings_and_file_names_count(ask):
     assert ask("When did the south hall open?", hf_mrc.Documents(halls))["answer"] == "1955"
     book = "".join(f"# {name[:-4]}\n\n{F * 20}\n\n{text}\n\n" for name, text in halls.items())
     assert ask("When did the east hall open?", hf_mrc.Documents({"halls.md": book}))["answer"] == "1987"
+
+
+def test_a_reply_counts_for_more_than_what_it_quotes(ask):
+    mail = "Subject: Re: Audit\nMIME-Version: 1.0\n\nThe audit has moved to 9 June.\n\n> The audit is on 2 May.\n"
+    assert ask("When is the audit?", hf_mrc.Documents({"a.eml": mail}))["answer"] == "9 June"
 
 
 def test_one_line_is_a_document(ask):

@@ -114,7 +114,7 @@ def test_any_run_of_changes_gives_what_a_fresh_reading_gives(seed, docs):
         assert list(saved.entries()) == list(fresh.entries())
         terms = make_query(fresh, QUESTIONS[step % 3]).terms.tolist()
         assert saved.postings.frequencies(terms) == fresh.postings.frequencies(terms)
-        scores = [index.postings.search(terms, [1.0] * len(terms), 100) for index in (saved, fresh)]
+        scores = [index.postings.search(terms, 100) for index in (saved, fresh)]
         assert scores[0] == pytest.approx(scores[1], rel=0.002)
 
 

@@ -15,6 +15,8 @@ from hf_mrc.text.edges import tidy
         ("by {Ada,} who", "Ada"),
         ("by {Example, Inc.} in", "Example, Inc."),
         ("costs £{1,200} or", "£1,200"),
+        ("income was ({1,200}) in", "(1,200)"),
+        ("in Smith ({2019}) and", "2019"),
         ("by {12.5}% or", "12.5%"),
         ("set to ‘{022’}) before", "022"),
         ('named "{read only"} in', "read only"),

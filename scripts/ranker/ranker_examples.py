@@ -108,7 +108,7 @@ def _for_addresses(documents: Documents) -> Iterator[Asked]:
             text = passage.text[sentence.start : sentence.end]
             addresses = [text[start:end] for start, end in find_addresses(text, 0, len(text))]
             if len(addresses) == 1 and sentence.kind == Kind.PARAGRAPH and 6 <= len(text.split()) <= 25:
-                found += [(text, *addresses, asks) for sign, asks in _ADDRESS_KINDS if re.match(sign, *addresses)]
+                found += [(text, addresses[0], asks) for sign, asks in _ADDRESS_KINDS if re.match(sign, addresses[0])]
     for text, address, asks in random.sample(found, min(len(found), 30)):
         words = re.findall(r"[a-z]{4,}", text.replace(address, "").lower())
         kept = sorted(random.sample(range(len(words)), min(len(words), 4)))

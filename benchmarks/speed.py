@@ -19,6 +19,7 @@ from common import (
     DISTILBERT,
     MINILM,
     NAMES,
+    NOT_LATIN,
     READERS,
     Pairs,
     f1,
@@ -75,6 +76,7 @@ def latencies(readers: list[Any], questions: Pairs) -> tuple[Any, Any]:
             in_network[row, item] = in_network[row, item] or 1000 * sum(spent)
 
         readers[row](*questions[0])  # the first call is slow
+        readers[row](*NOT_LATIN)
         vars(readers[row].engine)["run"] = timed_run
         return answer
 

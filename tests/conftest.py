@@ -14,6 +14,13 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.fixture(autouse=True)
+def full_precision():
+    """Transformers 4 keeps a run's --bf16 in the environment, where the next test's run would find it."""
+    yield
+    os.environ.pop("ACCELERATE_MIXED_PRECISION", None)
+
+
 @pytest.fixture(scope="session")
 def tiny_folders(tmp_path_factory):
     """An untrained checkpoint of each architecture."""

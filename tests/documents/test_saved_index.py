@@ -294,6 +294,7 @@ def test_text_that_is_damaged_while_the_index_is_open_is_never_quoted():
 
 def test_an_open_index_outlives_the_emptying_of_tantivys_files():
     documents = Documents("docs")
+    time.sleep(1)  # Tantivy ends its opening on a thread of its own, and no file may be cut short while it is read
     for path in indexes()[0].glob("search/*"):
         path.write_bytes(b"")
     assert_is_current(documents)

@@ -152,6 +152,8 @@ def _has_current_code(link: Link) -> bool:
 
 def _remove_unusable(exports: Path, keep: Path, replaced: Link | None = None) -> None:
     """Remove the exports of other code, those whose checkpoint has changed or gone, and those long unused."""
+    from filelock import FileLock
+
     wanted, outdated = {keep.name}, {replaced.export} if replaced else set()
     for path, link in read_links(exports).items():
         if _has_current_code(link) and (not os.path.isabs(link.source) or link.stamp == _stamp(link.source)):
@@ -162,9 +164,10 @@ def _remove_unusable(exports: Path, keep: Path, replaced: Link | None = None) ->
     code = code_version()
     for folder in EXPORTS.entries(exports.parent):
         if (parts := _EXPORT_NAME.fullmatch(folder.name)) and folder.name not in wanted:
-            with suppress(OSError):  # another process may be removing it too
+            with suppress(OSError):  # another process may be removing it too, or hold its lock to make it
                 if parts["code"] != code or folder.name in outdated or is_long_unused(folder):
-                    remove_entry(folder)
+                    with FileLock(f"{folder}.lock", timeout=0):
+                        remove_entry(folder)
 
 
 def _hash(value: object) -> str:

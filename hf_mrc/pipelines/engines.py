@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal, get_args
 
 from hf_mrc.answering.engine import Engine
@@ -50,14 +53,23 @@ def load_engine(
         if is_export(model):
             return Engine(*open_export(model, num_threads))
         if backend != "torch" and tokenizer is None:
-            return Engine(*open_export(export_by_name(os.fspath(model), int8=backend == "int8"), num_threads))
+            return _open_cached(partial(export_by_name, os.fspath(model), int8=backend == "int8"), num_threads)
 
     from hf_mrc.checkpoints.loading import model_and_tokenizer
 
     network, tokenizer = model_and_tokenizer(model, tokenizer)
     if backend != "torch":
-        return Engine(*open_export(cached_export(network, tokenizer, int8=backend == "int8"), num_threads))
+        return _open_cached(partial(cached_export, network, tokenizer, int8=backend == "int8"), num_threads)
     return torch_engine(network if device is None else network.to(device), tokenizer, num_threads)
+
+
+def _open_cached(find_or_make: Callable[[], Path], num_threads: int | None) -> Engine:
+    """Open an export of the cache. Another process may remove it after it was found, and then it is made again."""
+    folder = find_or_make()
+    try:
+        return Engine(*open_export(folder, num_threads))
+    except (FileNotFoundError, ValueError):
+        return Engine(*open_export(find_or_make(), num_threads))
 
 
 def torch_engine(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, num_threads: int | None) -> Engine:

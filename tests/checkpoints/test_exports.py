@@ -9,10 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 import huggingface_hub
 import pytest
 import transformers
+from filelock import FileLock
 from helpers import ROOT, C, Q, load_script, python, save, tiny_transformer
 
 import hf_mrc
 from hf_mrc.checkpoints import code_version, loading
+from hf_mrc.pipelines import engines
 
 
 @pytest.fixture(autouse=True)
@@ -143,3 +145,28 @@ def test_onnx_runtime_may_be_installed_under_another_name(monkeypatch):
     renamed = staticmethod(lambda name: find("no-such-distribution" if name == "onnxruntime" else name))
     monkeypatch.setattr(importlib.metadata.Distribution, "from_name", renamed)
     assert answer(*bert()) == in_pytorch(*bert())
+
+
+def test_an_export_that_another_process_removes_once_it_is_found_is_made_again(exports, tmp_path, monkeypatch):
+    folder, open_export = save(*bert(), tmp_path / "bert"), engines.open_export
+    expected, doomed = answer(folder), exports()
+
+    def remove_and_open(*arguments):
+        if doomed:
+            shutil.rmtree(doomed.pop())
+        return open_export(*arguments)
+
+    monkeypatch.setattr(engines, "open_export", remove_and_open)
+    assert answer(folder) == expected
+    assert (doomed, len(exports())) == ([], 1)
+
+
+def test_an_export_that_other_code_is_making_is_not_removed(exports):
+    answer(*bert())
+    (first,) = exports()
+    unfinished = shutil.copytree(first, first.with_name("bert-int8-01234567-0123456789abcdef"))
+    with FileLock(f"{unfinished}.lock"):
+        answer(*bert(seed=1))
+    assert unfinished in exports()
+    answer(*bert(seed=2))
+    assert unfinished not in exports()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -12,6 +13,7 @@ from hf_mrc import limits
 from hf_mrc.answering.decoding import Answer, SpanDecoder
 from hf_mrc.answering.options import Options
 from hf_mrc.answering.spans import SpanRules, Spans, score_spans
+from hf_mrc.backends.threads import map_in_threads
 from hf_mrc.documents.passage import Passage
 from hf_mrc.text.scripts import is_chinese_text
 from hf_mrc.text.tokens import Floats
@@ -38,6 +40,8 @@ class Engine:
     cutter: WindowCutter
     run: Run
     config: AnswerSettings
+    row_threads: int = 0
+    """For a model that gains nothing from a batch: how many threads each run one window at a time."""
 
     def read(
         self, pairs: Iterable[tuple[str, str | Passage]], options: Options, on_window: OnWindow = None
@@ -103,12 +107,15 @@ class Engine:
     def _run_all(self, waiting: list[tuple[Window, SpanDecoder]], batch_size: int | None, on_window: OnWindow) -> None:
         if len(waiting) > 1:
             waiting.sort(key=lambda item: self.cutter.cost(item[0]))
-        for batch in _batches(waiting, batch_size):
-            logits = self.run(self.cutter.pad([self.cutter.inputs(window, each.context) for window, each in batch]))
-            for (window, decoder), start_logits, end_logits in zip(batch, *logits, strict=True):
-                decoder.add(window, start_logits, end_logits)
-                if on_window:
-                    on_window(window)
+        batches = [[item] for item in waiting] if self.row_threads else list(_batches(waiting, batch_size))
+        rows = ([self.cutter.inputs(window, each.context) for window, each in batch] for batch in batches)
+        threads = min(self.row_threads, len(batches))
+        with closing(map_in_threads(self.run, map(self.cutter.pad, rows), threads)) as results:
+            for batch, logits in zip(batches, results, strict=True):
+                for (window, decoder), start_logits, end_logits in zip(batch, *logits, strict=True):
+                    decoder.add(window, start_logits, end_logits)
+                    if on_window:
+                        on_window(window)
         waiting.clear()
 
     def _warn_unless_it_knows_chinese(self) -> None:

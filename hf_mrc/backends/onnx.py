@@ -5,8 +5,10 @@ from __future__ import annotations
 import importlib
 import json
 import os
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from typing import TYPE_CHECKING, Any
@@ -25,6 +27,7 @@ from hf_mrc.text.windows import Batch, WindowCutter
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession, SessionOptions
 
+_SHORT_ROW = 512  # tokens; without an arena, a longer one waits for fresh pages of memory
 _TABLE_TYPES = {"U8": "u1", "I32": "<i4", "F16": "<f2", "F32": "<f4"}
 
 
@@ -39,8 +42,8 @@ def import_runtime(module: str = "onnxruntime") -> ModuleType:
 
 def open_export(
     folder: str | os.PathLike[str], num_threads: int | None = None
-) -> tuple[WindowCutter, OnnxRun, SimpleNamespace]:
-    """Load an export's window cutter, its graph and its settings for answers, which together make an `Engine`."""
+) -> tuple[WindowCutter, OnnxRun, SimpleNamespace, int]:
+    """Load an export as the fields of an `Engine`."""
     if not is_export(folder):
         raise FileNotFoundError(f"{folder} has no {SETTINGS_FILE}. Make the folder with `hf-mrc export MODEL DIR`.")
     path = Path(folder).resolve()
@@ -50,7 +53,8 @@ def open_export(
     tagger = Tagger(tagger_name) if tagger_name else None  # its errors are about spaCy, not the folder
     with _reporting_damage(folder):
         cutter = load_cutter(path / settings.tokenizer, **settings.windows | {"tagger": tagger})
-    return cutter, run, SimpleNamespace(**settings.answers)
+    row_threads = (num_threads or allowed_threads() or os.cpu_count() or 1) if settings.row_by_row else 0
+    return cutter, run, SimpleNamespace(**settings.answers), row_threads
 
 
 @contextmanager
@@ -66,34 +70,45 @@ def _reporting_damage(folder: str | os.PathLike[str]) -> Iterator[None]:
 class OnnxRun:
     """An export's graph as a function from a batch to its logits. It is pickled as its path.
 
-    A graph that reads `row_by_row` is too small to share a row among threads, so each thread takes rows of its own.
+    A graph that reads `row_by_row` is too small to share a row among threads, so each thread runs rows of its own.
     """
 
     def __init__(self, folder: Path, settings: ExportSettings, num_threads: int | None = None) -> None:
-        self._arguments = folder, settings, num_threads
-        self._row_threads = num_threads or allowed_threads() or os.cpu_count() or 1
-        self._splits_batches = settings.single_row or (settings.row_by_row and self._row_threads > 1)
+        self._folder, self._settings, self._num_threads = folder, settings, num_threads
         self._session = open_session(folder, settings, session_options(1 if settings.row_by_row else num_threads))
         self._tables = map_tables(folder, settings)
+        self._running = threading.Lock()
 
     def __call__(self, inputs: Batch) -> tuple[Floats, Floats]:
         count = len(inputs["input_ids"])
-        if count == 1 or not self._splits_batches:
-            start, end = self._session.run(None, inputs | self._tables)
+        if count == 1 or not self._settings.single_row:
+            start, end = self._run(inputs | self._tables)
             return start, end
-        rows = [{name: array[row : row + 1] for name, array in inputs.items()} for row in range(count)]
-        if self._row_threads == 1:
-            logits = [self(row) for row in rows]
-        else:
-            from concurrent.futures import ThreadPoolExecutor
-
-            with ThreadPoolExecutor(min(count, self._row_threads)) as pool:
-                logits = list(pool.map(self, rows))
-        starts, ends = zip(*logits, strict=True)
+        rows = ({name: array[row : row + 1] for name, array in inputs.items()} for row in range(count))
+        starts, ends = zip(*map(self, rows), strict=True)
         return np.concatenate(starts), np.concatenate(ends)
 
+    def _run(self, inputs: Batch) -> list[Floats]:
+        if self._running.acquire(blocking=False):
+            try:
+                return self._session.run(None, inputs)
+            finally:
+                self._running.release()
+        is_small = self._settings.row_by_row and inputs["input_ids"].shape[1] <= _SHORT_ROW
+        return (self._session_without_arena if is_small else self._session).run(None, inputs)
+
+    @cached_property
+    def _session_without_arena(self) -> InferenceSession:
+        """For short rows while the first session is busy. Two threads on one memory arena are no faster than one."""
+        options = session_options(num_threads=1)
+        options.enable_cpu_mem_arena = False
+        try:
+            return open_session(self._folder, self._settings, options)
+        except Exception:  # the export has since been removed; ONNX Runtime raises plain exceptions
+            return self._session
+
     def __reduce__(self) -> tuple[type[OnnxRun], tuple[Path, ExportSettings, int | None]]:
-        return OnnxRun, self._arguments
+        return OnnxRun, (self._folder, self._settings, self._num_threads)
 
 
 def map_tables(folder: Path, settings: ExportSettings) -> dict[str, NDArray[Any]]:

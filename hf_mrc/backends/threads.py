@@ -1,8 +1,13 @@
-"""How many threads a backend may use."""
+"""How many threads a backend may use, and sharing work among them."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Callable, Generator, Iterable
+from typing import TypeVar
+
+Item = TypeVar("Item")
+T = TypeVar("T")
 
 
 def check_threads(num_threads: int | None) -> None:
@@ -18,3 +23,14 @@ def allowed_threads() -> int | None:
     if hasattr(os, "sched_getaffinity") and (cores := len(os.sched_getaffinity(0))) < (os.cpu_count() or 1):
         return cores
     return None
+
+
+def map_in_threads(function: Callable[[Item], T], items: Iterable[Item], count: int) -> Generator[T, None, None]:
+    """`map(function, items)`. With two threads or more, they work ahead while the caller uses each result."""
+    if count < 2:
+        yield from map(function, items)
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(count) as pool:
+        yield from pool.map(function, items)

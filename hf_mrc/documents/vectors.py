@@ -22,6 +22,8 @@ Vectors = NDArray[np.float32]
 
 VECTORS_FILE = Path(__file__).parent.parent / "bundled" / "search" / "vectors.safetensors"
 _CHUNKS_REMEMBERED, _SHORT_CHUNK = 300_000, 6
+# The rows in one matrix product. For a larger one, NumPy wakes threads that then spin on the reader's cores.
+_BLOCK = 16
 _STEP = 0.335  # the best step for 16 levels, in standard deviations of a normal distribution
 
 
@@ -53,8 +55,10 @@ class Vocabulary:
         indices[rows] = np.arange(len(rows))  # one use of each row is left standing, with no need to sort them
         distinct = rows[indices[rows] == np.arange(len(rows))]
         indices[distinct] = np.arange(len(distinct))
-        products = vectors @ self._levels.take(distinct, axis=0).astype(np.float32).T
-        return (products * self._steps[distinct]).take(indices[rows], axis=1)
+        padded = np.append(distinct, [0] * (_BLOCK - len(distinct) % _BLOCK))
+        blocks = self._levels.take(padded.reshape(-1, _BLOCK), axis=0).astype(np.float32)
+        products = (blocks @ vectors.T.copy()).reshape(len(padded), -1).T
+        return (products * self._steps[padded]).take(indices[rows], axis=1)
 
     def embed(self, terms: Terms) -> Vectors:
         """The direction of the sum of the terms' vectors, or zeros if none has one."""

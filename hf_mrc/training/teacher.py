@@ -81,8 +81,8 @@ class Teacher:
     @cached_property
     def _engine(self) -> Engine:
         if self.int8:
-            cutter, run, config = open_export(cached_export(self.model, self.tokenizer, int8=True, cache=self.folder))
-            return _CollectingEngine(cutter, run, config)
+            export = cached_export(self.model, self.tokenizer, int8=True, cache=self.folder)
+            return _CollectingEngine(*open_export(export))
         run_in_torch = TorchRun(self.model.to(self.device))
         return _CollectingEngine(cutter_for(self.model, self.tokenizer), run_in_torch, self.model.config)
 

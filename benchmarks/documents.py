@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from common import (
     NAMES,
-    NOT_LATIN,
+    RARE_WORDS,
     ROBERTA,
     among_ten,
     articles,
@@ -75,7 +75,7 @@ class Case(NamedTuple):
 
     def contestant(self) -> Any:
         ask, step = self.setting.load(self.abstains), max(1, len(self.questions) // TIMED)
-        ask(*NOT_LATIN)
+        ask(*RARE_WORDS)
         return lambda item: ask(*self.questions[item * step])
 
     @property

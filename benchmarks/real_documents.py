@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from common import NOT_LATIN, ROBERTA, in_turns, pairs, print_machine, print_table, read_examples
+from common import RARE_WORDS, ROBERTA, in_turns, pairs, print_machine, print_table, read_examples
 
 import hf_mrc
 from hf_mrc.answering.from_documents import NO_ANSWER_BELOW
@@ -97,7 +97,7 @@ def print_times(systems: dict[str, Ask], cases: list[Case], dev: str) -> None:
     folders = [case for case in cases if case.is_model_labelled]
     timed, paragraphs = folders[:: len(folders) // TIMED], pairs(read_examples(dev, TIMED))
     reader = hf_mrc.pipeline(num_threads=1)
-    reader(*NOT_LATIN)
+    reader(*RARE_WORDS)
     contestants: dict[str, Callable[[int], object]] = {"A SQuAD paragraph": lambda item: reader(*paragraphs[item])}
     for name, ask in systems.items():
         ask = partial(ask, top_k=1) if isinstance(ask, partial) else ask

@@ -19,7 +19,7 @@ from common import (
     DISTILBERT,
     MINILM,
     NAMES,
-    NOT_LATIN,
+    RARE_WORDS,
     READERS,
     Pairs,
     f1,
@@ -76,7 +76,7 @@ def latencies(readers: list[Any], questions: Pairs) -> tuple[Any, Any]:
             in_network[row, item] = in_network[row, item] or 1000 * sum(spent)
 
         readers[row](*questions[0])  # the first call is slow
-        readers[row](*NOT_LATIN)
+        readers[row](*RARE_WORDS)
         vars(readers[row].engine)["run"] = timed_run
         return answer
 

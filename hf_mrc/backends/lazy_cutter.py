@@ -1,11 +1,12 @@
 """A reader's window cutter that starts without parsing its vocabulary.
 
-Parsing the 200,000 English words takes longer than all the rest of loading a reader. A first question needs a few dozen
+Parsing the 200,000 English words takes longer than the rest of loading a reader. A first question needs a few dozen
 of them, and searching the bytes of `tokenizer.json` finds those in a few milliseconds.
 """
 
 from __future__ import annotations
 
+import hashlib
 import json
 import re
 from functools import cached_property
@@ -14,8 +15,8 @@ from typing import Any
 
 from tokenizers import Tokenizer
 
-from hf_mrc.text.latin import is_latin, tokenize_latin
 from hf_mrc.text.layout import FIRST_WORD
+from hf_mrc.text.lookup import look_up_words
 from hf_mrc.text.splitting import has_standard_rules
 from hf_mrc.text.tokens import Tokens
 from hf_mrc.text.windows import WindowCutter
@@ -24,7 +25,7 @@ from hf_mrc.text.windows import WindowCutter
 _LAST_BYTE = re.compile(rb'":%d(?=,")' % (FIRST_WORD - 1))
 _END = b'},"merges":[]}}'
 _ID = re.compile(rb"\d+")
-_MOST_PASSES = 60  # through the file; so many take about half as long as parsing it
+_MOST_PASSES = 30  # through the file; so many take nearly as long as parsing it
 
 
 def load_cutter(path: Path, **settings: Any) -> WindowCutter:
@@ -38,36 +39,31 @@ def load_cutter(path: Path, **settings: Any) -> WindowCutter:
 
 
 class LazyCutter(WindowCutter):
-    """Searches the file for each word, until that has cost enough or a text is not Latin. Then it parses the file."""
+    """Searches the file for each word, until that has cost enough. Then it parses the file."""
 
     def __init__(self, without_words: Tokenizer, content: bytes, settings: dict[str, Any]) -> None:
-        self._content, self._settings = content, settings
-        self._vocabulary_start = content.index(b'"vocab":{')
+        self._content, self._vocabulary_start = content, content.index(b'"vocab":{')
         self._bytes_left = _MOST_PASSES * len(content)
-        self._ids: dict[str, int | None] = {}
+        self._found: dict[str, int | None] = {}
         super().__init__(without_words, **settings)
 
     @cached_property
-    def parsed(self) -> WindowCutter:
-        """The ordinary cutter, with the whole vocabulary."""
-        self._bytes_left = 0
-        return WindowCutter(Tokenizer.from_buffer(self._content), **self._settings)
+    def vocabulary(self) -> dict[str, int]:
+        return json.loads(self._content)["model"]["vocab"]
 
     @cached_property
     def identity(self) -> str:
-        return self.parsed.identity
+        return hashlib.sha256(f"{self.settings} ".encode() + self._content).hexdigest()
 
     def tokenize(self, text: str) -> Tokens:
-        if self._bytes_left > 0 and is_latin(text):
-            return tokenize_latin(self, text)  # type: ignore[arg-type]  # it calls only `token_to_id`
-        return self.parsed.tokenize(text)
+        return look_up_words(self._token_to_id if self._bytes_left > 0 else self.vocabulary.get, text)
 
-    def token_to_id(self, word: str) -> int | None:
+    def _token_to_id(self, word: str) -> int | None:
         if self._bytes_left <= 0:
-            return self.parsed.tokenizer.token_to_id(word)  # type: ignore[union-attr]
-        if word not in self._ids:
-            self._ids[word] = self._search(word)
-        return self._ids[word]
+            return self.vocabulary.get(word)
+        if word not in self._found:
+            self._found[word] = self._search(word)
+        return self._found[word]
 
     def _search(self, word: str) -> int | None:
         entry = f",{json.dumps(word, ensure_ascii=False)}:".encode()

@@ -74,7 +74,11 @@ def has_standard_rules(tokenizer: Tokenizer) -> bool:
 
 
 def split_words(text: str) -> list[str]:
-    return [word for word, _ in _SPLITTER.pre_tokenize_str(text)]
+    return [word for word, _ in words_with_offsets(text)]
+
+
+def words_with_offsets(text: str) -> list[tuple[str, tuple[int, int]]]:
+    return _SPLITTER.pre_tokenize_str(text)
 
 
 def usual_spacing(words: str) -> str:

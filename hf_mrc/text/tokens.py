@@ -95,7 +95,7 @@ def tokenize(tokenizer: AnyTokenizer, text: str, *, whole_words: bool) -> Tokens
     `whole_words` says that the tokenizer's own words can be trusted. Those of a subword tokenizer may hold blanks,
     punctuation or a whole Chinese sentence, so they are trimmed and split further.
     """
-    text = text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+    text = without_surrogates(text)
     encoding = tokenizer.encode(text, add_special_tokens=False)
     offsets = np.fromiter(chain.from_iterable(encoding.offsets), np.int64)
     starts, ends, words = offsets[::2], offsets[1::2], encoding.word_ids
@@ -107,6 +107,11 @@ def tokenize(tokenizer: AnyTokenizer, text: str, *, whole_words: bool) -> Tokens
         begins_word[1:] |= ~inside_word[1:]
         begins_word[1:] &= starts[1:] >= ends[:-1]  # the bytes of one character stay together
     return Tokens(np.fromiter(encoding.ids, np.int64), starts, ends, begins_word)
+
+
+def without_surrogates(text: str) -> str:
+    """The text with a stand-in for each half of a surrogate pair, which no tokenizer accepts."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 def stream(tokens_of: Callable[[str], Tokens], text: str) -> Iterator[Tokens]:

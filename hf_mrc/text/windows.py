@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from hf_mrc import limits
-from hf_mrc.text.latin import is_latin, tokenize_latin
+from hf_mrc.text.lookup import look_up_words
 from hf_mrc.text.python_tokenizer import PythonTokenizer
 from hf_mrc.text.splitting import has_standard_rules
 from hf_mrc.text.tags import TAG_INPUTS, Tagger
@@ -116,8 +116,8 @@ class WindowCutter:
         self.tokenizer.encode_special_tokens = True  # a tokenizer forgets this on its way to another process
 
     def tokenize(self, text: str) -> Tokens:
-        if self._standard is not None and is_latin(text):
-            return tokenize_latin(self._standard, text)
+        if self._standard is not None:
+            return look_up_words(self._standard.token_to_id, text)
         return tokenize(self.tokenizer, text, whole_words=self.whole_words)
 
     def cut(

@@ -13,7 +13,7 @@ from hf_mrc.text.windows import WindowCutter
 from hf_mrc.vocabulary.english import ENGLISH
 
 FILE = ENGLISH / "tokenizer.json"
-PIECES = [*"\"\\,:{}[] \n'’£é", "the", "merges", "vocab", "type", "PAD", "Zyxwell", "1,200", "514", "málaga", "’LL"]
+PIECES = [*"\"\\,:{}[] \n'’£é船α", "the", "merges", "vocab", "type", "PAD", "Zyxwell", "1,200", "514", "málaga", "’LL"]
 
 
 @pytest.fixture(scope="module")
@@ -27,19 +27,17 @@ def inputs(cutter, text):
 
 @given(st.lists(st.sampled_from(PIECES) | st.text("abeinst", max_size=6), max_size=20).map("".join))
 @example(" ".join(PIECES))
-def test_a_short_latin_text_needs_no_parsing(ordinary, text):
+def test_a_short_text_needs_no_parsing(ordinary, text):
     lazy = load_cutter(FILE, whole_words=True)
     assert inputs(lazy, text) == inputs(ordinary, text)
-    assert "parsed" not in vars(lazy)
+    assert "vocabulary" not in vars(lazy)
 
 
-@pytest.mark.parametrize(
-    "text", [C + " 船很快。", " ".join(f"{number}th word{number}" for number in range(9000, 9200))]
-)
-def test_another_script_or_many_rare_words_have_the_file_parsed(ordinary, text):
+def test_many_rare_words_have_the_file_parsed(ordinary):
+    text = C + " 船很快。" + " ".join(f"{number}th word{number}" for number in range(9000, 9200))
     lazy = pickle.loads(pickle.dumps(load_cutter(FILE, whole_words=True)))
     assert inputs(lazy, text) == inputs(ordinary, text)
-    assert "parsed" in vars(lazy)
+    assert "vocabulary" in vars(lazy)
     assert inputs(lazy, C) == inputs(ordinary, C)
 
 

@@ -7,7 +7,7 @@ from tokenizers import normalizers, pre_tokenizers
 
 from hf_mrc.backends.cutters import cutter_for
 from hf_mrc.checkpoints.loading import load_checkpoint
-from hf_mrc.text.latin import is_latin, tokenize_latin
+from hf_mrc.text.lookup import is_latin, look_up_words
 from hf_mrc.text.splitting import build_tokenizer, has_standard_rules
 from hf_mrc.text.tokens import tokenize
 
@@ -15,17 +15,24 @@ pytestmark = pytest.mark.integration
 
 ALPHABET = [chr(point) for point in range(0x3000) if is_latin(chr(point))]
 PARTS = ["Mira", "café", "é", "’s", "'LL", "1,000.5", "19", "st", "TH", " ", "##a", "[SEP]", "a" * 63, "7" * 31, ".5"]
-TOKENIZER = build_tokenizer(["Mira", "café", "é", "’s", "19", "–"])
+TOKENIZER = build_tokenizer(["Mira", "café", "é", "’s", "19", "–", "船", "Мира"])
 TOKENIZER.encode_special_tokens = True
 
 
 def check(text):
-    np.testing.assert_equal(vars(tokenize_latin(TOKENIZER, text)), vars(tokenize(TOKENIZER, text, whole_words=True)))
+    found = look_up_words(TOKENIZER.token_to_id, text)
+    np.testing.assert_equal(vars(found), vars(tokenize(TOKENIZER, text, whole_words=True)))
 
 
 @settings(max_examples=500)
 @given(st.lists(st.sampled_from(ALPHABET) | st.sampled_from(PARTS)).map("".join))
 def test_the_shortcut_gives_the_tokenizers_own_tokens(text):
+    check(text)
+
+
+@settings(max_examples=500)
+@given(st.lists(st.characters() | st.sampled_from([*PARTS, "船", "Мира", "\u0301", "\u3000", "\ud800"])).map("".join))
+def test_it_does_so_in_any_script(text):
     check(text)
 
 

@@ -31,7 +31,7 @@ ARCHITECTURES = ("fusionnet", "qanet", "rnet")
 READERS = (*ARCHITECTURES, "rnet-additive")
 NAMES = {"fusionnet": "FusionNet", "qanet": "QANet", "rnet": "R-Net", "rnet-additive": "R-Net, additive"}
 NAMES |= {"fusionnet-zh": "Chinese FusionNet", DISTILBERT: "DistilBERT", MINILM: "MiniLM", ROBERTA: "TinyRoBERTa"}
-RARE_WORDS = "Who ran?", " ".join(f"{number}th" for number in range(9000, 9200))
+RARE_WORDS = "Who ran?", " ".join(f"{number}th" for number in range(9000, 9500))
 """Makes an int8 reader parse its whole vocabulary, which it otherwise does once in the middle of a timing."""
 Pairs = list[tuple[str, str]]
 T = TypeVar("T")

@@ -13,6 +13,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from tokenizers import Tokenizer
 
 from hf_mrc.text.layout import FIRST_WORD
@@ -25,7 +26,8 @@ from hf_mrc.text.windows import WindowCutter
 _LAST_BYTE = re.compile(rb'":%d(?=,")' % (FIRST_WORD - 1))
 _END = b'},"merges":[]}}'
 _ID = re.compile(rb"\d+")
-_MOST_PASSES = 30  # through the file; so many take nearly as long as parsing it
+_HEAD = 8  # bytes
+_MOST_SEARCHES = 400  # so many take about half as long as parsing the file
 
 
 def load_cutter(path: Path, **settings: Any) -> WindowCutter:
@@ -42,9 +44,12 @@ class LazyCutter(WindowCutter):
     """Searches the file for each word, until that has cost enough. Then it parses the file."""
 
     def __init__(self, without_words: Tokenizer, content: bytes, settings: dict[str, Any]) -> None:
-        self._content, self._vocabulary_start = content, content.index(b'"vocab":{')
-        self._bytes_left = _MOST_PASSES * len(content)
+        self._content = content
         self._found: dict[str, int | None] = {}
+        start = content.index(b'"vocab":{')
+        self._commas = start + np.flatnonzero(np.frombuffer(content[start : -len(_END)], np.uint8) == ord(","))
+        from_each_byte = np.ndarray(len(content) - _HEAD, f"<u{_HEAD}", content, strides=(1,))
+        self._heads = from_each_byte[self._commas]  # the first bytes of each entry, as one number
         super().__init__(without_words, **settings)
 
     @cached_property
@@ -56,10 +61,10 @@ class LazyCutter(WindowCutter):
         return hashlib.sha256(f"{self.settings} ".encode() + self._content).hexdigest()
 
     def tokenize(self, text: str) -> Tokens:
-        return look_up_words(self._token_to_id if self._bytes_left > 0 else self.vocabulary.get, text)
+        return look_up_words(self._token_to_id if len(self._found) < _MOST_SEARCHES else self.vocabulary.get, text)
 
     def _token_to_id(self, word: str) -> int | None:
-        if self._bytes_left <= 0:
+        if len(self._found) >= _MOST_SEARCHES:
             return self.vocabulary.get(word)
         if word not in self._found:
             self._found[word] = self._search(word)
@@ -67,7 +72,9 @@ class LazyCutter(WindowCutter):
 
     def _search(self, word: str) -> int | None:
         entry = f",{json.dumps(word, ensure_ascii=False)}:".encode()
-        start = self._content.find(entry, self._vocabulary_start, -len(_END))
-        self._bytes_left -= start if start >= 0 else len(self._content)
-        found = _ID.match(self._content, start + len(entry)) if start >= 0 else None
-        return int(found[0]) if found else None
+        head = entry[:_HEAD]
+        heads = self._heads if len(head) == _HEAD else self._heads & np.uint64(256 ** len(head) - 1)
+        for start in self._commas[heads == np.uint64(int.from_bytes(head, "little"))].tolist():
+            if self._content.startswith(entry, start) and (found := _ID.match(self._content, start + len(entry))):
+                return int(found[0])
+        return None

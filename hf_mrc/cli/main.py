@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
@@ -24,6 +26,7 @@ class _Parser(argparse.ArgumentParser):
 def main(argv: list[str] | None = None) -> int:
     is_output_closed = sys.stdout is None
     _replace_closed_streams()
+    _collect_less_garbage()
     parser = _Parser(prog="hf-mrc", description="Answer questions from text with small, fast readers.")
     parser.add_argument("--version", action="version", version=f"hf-mrc {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
@@ -58,6 +61,12 @@ def main(argv: list[str] | None = None) -> int:
         note(f"error: {describe(error)}")
         return 1
     return 0
+
+
+def _collect_less_garbage() -> None:
+    """Looking for cycles among all that was imported takes an eighth of a short command, half of that on exit."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 def _replace_closed_streams() -> None:

@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 _KEY, _TERMS = "key", "terms"
 _WRITER_BYTES = 100_000_000
-_SEARCHED_FILES = (".idx", ".term", ".fast", ".fieldnorm", ".del")
+_MAPPED_FILES = (".idx", ".term", ".fast", ".fieldnorm", ".del", ".mapped")  # the last is the catalog's
 
 
 def _reports_damage(method: Callable[P, T]) -> Callable[P, T]:
@@ -105,7 +105,7 @@ class Postings:
         if self._folder:
             segments = json.loads((self._folder / "meta.json").read_bytes())["segments"]
             self._removed = sum(segment["deletes"]["num_deleted_docs"] for segment in segments if segment["deletes"])
-            paths = [str(path) for path in self._folder.iterdir() if path.suffix in _SEARCHED_FILES]
+            paths = [str(path) for path in self._folder.iterdir() if path.suffix in _MAPPED_FILES]
             self._mapped = {path: _size_and_time(path) for path in paths}
 
     def _query(self, term: int) -> tantivy.Query:

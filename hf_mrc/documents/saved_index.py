@@ -1,8 +1,8 @@
 """Searching an index that is saved in a folder.
 
-The folder holds the store, and a search folder that is made from it: Tantivy's files, and the catalog. The catalog is a
-table in memory, sorted by key, of each entry's summary, its row in the store, and checksums. So whatever comes back
-from the store is known to be what this process opened, even if the file has since been damaged or updated.
+The folder holds the store, and a search folder that is made from it: Tantivy's files, and the catalog. The catalog's
+checksums are held in memory. So whatever comes back from the disk is known to be what this process opened, even if a
+file has since been damaged or updated.
 """
 
 from __future__ import annotations
@@ -17,29 +17,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hf_mrc.documents.catalog import Catalog, load_catalog
 from hf_mrc.documents.entries import Entry
 from hf_mrc.documents.errors import UnusableIndexError
 from hf_mrc.documents.passage import Passage
 from hf_mrc.documents.postings import Postings
 from hf_mrc.documents.store import Store, StoredFile
 
-Catalog = NDArray[np.void]
-
-STORE, SEARCH, CATALOG = "store.sqlite", "search", "catalog.npy"
+STORE, SEARCH = "store.sqlite", "search"
 DAMAGE = (UnusableIndexError, sqlite3.Error, zlib.error, LookupError, TypeError, UnicodeError, OverflowError)
 """What reading a damaged store can raise. SQLite checks neither the content of a value nor its type."""
-
-
-def make_catalog(store: Store, rows: NDArray[np.int64]) -> Catalog:
-    """The catalog of one or more rows of the store."""
-    numbers = rows.tolist()
-    records = [
-        (entry.key, row, zlib.crc32(entry.terms + entry.units), zlib.crc32(entry.passage), entry.summary)
-        for row, entry in zip(numbers, store.entries(numbers), strict=True)
-    ]
-    summary = f"V{len(records[0][-1])}"
-    columns = [("key", "i8"), ("row", "i8"), ("terms", "u4"), ("passage", "u4"), ("summary", summary)]
-    return np.array(sorted(records), columns)
 
 
 class SavedIndex:
@@ -48,7 +35,7 @@ class SavedIndex:
     def __init__(self, folder: Path, files: Sequence[tuple[str, StoredFile]]) -> None:
         """Open the index of these files, which are given in order with their names."""
         self._path, self._threads = folder / STORE, threading.local()
-        self._catalog: Catalog = np.load(folder / SEARCH / CATALOG)
+        self._catalog, self._summaries = load_catalog(folder / SEARCH)
         self._keys = self._catalog["key"].copy()
         self.postings = Postings(folder / SEARCH)
 
@@ -61,10 +48,14 @@ class SavedIndex:
         self._store()  # once it is open, this thread can go on if the cache is cleared
 
     def summaries(self, keys: Sequence[int]) -> list[bytes]:
-        return self._records(keys)["summary"].tolist()
+        indices = self._indices(keys)
+        summaries = self._summaries.take(indices).tolist()
+        if list(map(zlib.crc32, summaries)) != self._catalog["summary"][indices].tolist():
+            raise UnusableIndexError("A summary has changed.")
+        return summaries
 
     def terms_and_units(self, keys: Sequence[int]) -> list[tuple[bytes, bytes]]:
-        return self._fetch("terms, units", self._records(keys), "terms")
+        return self._fetch("terms, units", self._catalog.take(self._indices(keys)), "terms")
 
     def passage(self, key: int) -> Passage:
         copies = self._catalog[self._keys.searchsorted(key) : self._keys.searchsorted(key, "right")]
@@ -88,11 +79,12 @@ class SavedIndex:
         except DAMAGE as error:
             raise UnusableIndexError(str(error)) from error
 
-    def _records(self, keys: Sequence[int]) -> Catalog:
-        records = self._catalog.take(self._keys.searchsorted(keys), mode="clip")
-        if records["key"].tolist() != list(keys):
+    def _indices(self, keys: Sequence[int]) -> NDArray[np.intp]:
+        """Where these keys are in the catalog."""
+        indices = self._keys.searchsorted(keys)
+        if self._keys.take(indices, mode="clip").tolist() != list(keys):
             raise UnusableIndexError("The search found a passage that the catalog lacks.")
-        return records
+        return indices
 
     def _file_numbers(self, rows: NDArray[np.int64]) -> NDArray[np.intp]:
         """The place of each row's file in the order of the files."""

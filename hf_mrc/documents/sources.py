@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import stat
 from collections.abc import Iterable, Iterator
@@ -43,8 +42,8 @@ class SourceFile(NamedTuple):
         assert self.status
         status = self.status
         numbers = status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino, self.was_named
-        digest = hashlib.blake2b(b"%d %d %d %d %d " % numbers + os.fsencode(self.path), digest_size=8).digest()
-        return int.from_bytes(digest, "big", signed=True)
+        path = int.from_bytes(os.fsencode(self.path), "big")
+        return hash((*numbers, path))  # that of integers, unlike a string's, is the same in every process
 
     def is_settled(self, now_ns: int) -> bool:
         """Whether a change from now on would alter the signature. One in the same tick as the last might not."""

@@ -8,12 +8,11 @@ from itertools import pairwise
 
 import Stemmer
 
-from hf_mrc.text.scripts import UNSPACED, character_class
+from hf_mrc.text.scripts import UNSPACED, character_class, is_unspaced
 
 _UNSPACED = character_class(UNSPACED)
 _FLAG = r"-(?<![\w-]-)[A-Za-z]\b(?!-)"  # -r and -R are neither the letter r nor each other
 _WORD = re.compile(rf"{_FLAG}|[^\W{_UNSPACED}]+(?:[-'’][^\W{_UNSPACED}]+)*|[{_UNSPACED}]+")
-_IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
 _CONTRACTION = re.compile(r"(?<=\w)['’](?:s|t|d|m|re|ve|ll)$", re.IGNORECASE)
 _BETWEEN_PARTS = re.compile(r"[-_'’]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=\d)(?=[A-Za-z]{2})")
 _ACCENT = re.compile("[\u0300-\u036f]")
@@ -34,7 +33,7 @@ def stems_of(word: str) -> list[str]:
     """
     if word.startswith("-"):
         return [word]
-    if _IS_UNSPACED.match(word):
+    if is_unspaced(word[0]):
         return [*word, *map("".join, pairwise(word))]
     if word.isalpha() and word[1:].islower():  # most words
         return [_stemmer().stemWord(word.lower())]

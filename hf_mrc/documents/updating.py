@@ -18,10 +18,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hf_mrc.documents import index_cache
+from hf_mrc.documents.catalog import SUMMARIES, Catalog, Summaries, load_catalog, make_catalog, save_catalog
 from hf_mrc.documents.errors import UnusableIndexError
 from hf_mrc.documents.loading import IndexedFiles, Notes, load_files
 from hf_mrc.documents.postings import Postings
-from hf_mrc.documents.saved_index import CATALOG, DAMAGE, SEARCH, STORE, Catalog, SavedIndex, make_catalog
+from hf_mrc.documents.saved_index import DAMAGE, SEARCH, STORE, SavedIndex
 from hf_mrc.documents.sources import SourceFile, Sources
 from hf_mrc.documents.store import State, Store, StoredFile
 from hf_mrc.storage import checksum
@@ -79,8 +80,8 @@ class _Update:
             if state.version != self.version:
                 raise UnusableIndexError("It was made by other code, or with another encoding.")
             count = sum(file.stop - file.start for file in stored.values())
-            catalog = np.load(self.search / CATALOG) if count and self._is_sealed(state) else None
-            if count > store.last_row() or (catalog is not None and count != len(catalog)):
+            old = load_catalog(self.search) if count and self._is_sealed(state) else None
+            if count > store.last_row() or (old and count != len(old[0])):
                 raise UnusableIndexError("The list of files is damaged.")
             store.set_state(state._replace(seal=None))
 
@@ -95,11 +96,11 @@ class _Update:
             rows = self._rows(stored)
             if erased > _MOST_ERASED * len(rows):
                 store.compact()
-                catalog, erased = None, 0
-            if catalog is None:
+                old, erased = None, 0
+            if old is None:
                 self._make_search(store, rows)
             else:
-                self._update_search(store, catalog, rows)
+                self._update_search(store, *old, rows)
             store.set_state(State(self.version, self._seal(), erased))
         return self._open(stored)
 
@@ -131,32 +132,38 @@ class _Update:
             shutil.rmtree(self.search)
         self.search.mkdir(0o700)
         if len(rows):
-            catalog = make_catalog(store, rows)
-            self._write_search(store, catalog, added=catalog, removed=[])
+            catalog, summaries = make_catalog(store, rows)
+            self._write_search(store, catalog, summaries, added=catalog, removed=[])
 
-    def _update_search(self, store: Store, old: Catalog, rows: NDArray[np.int64]) -> None:
+    def _update_search(self, store: Store, old: Catalog, old_summaries: Summaries, rows: NDArray[np.int64]) -> None:
         """Make the search folder, whose catalog is `old`, match these rows of the store."""
         new_rows, is_kept = rows[~np.isin(rows, old["row"])], np.isin(old["row"], rows)
         if not len(new_rows) and is_kept.all():
             return
-        new = make_catalog(store, new_rows) if len(new_rows) else old[:0]
+        new, new_summaries = make_catalog(store, new_rows) if len(new_rows) else (old[:0], old_summaries[:0])
         kept = old.compress(is_kept)
-        catalog = np.insert(kept, kept["key"].searchsorted(new["key"], "right"), new)
+        places = kept["key"].searchsorted(new["key"], "right")
+        catalog = np.insert(kept, places, new)
+        summaries = np.insert(old_summaries.compress(is_kept), places, new_summaries)
         gone = old["key"][~is_kept]
         removed = gone[~_is_in(catalog, gone)].tolist()  # unless another file holds the same passage
-        self._write_search(store, catalog, added=new[~_is_in(old, new["key"])], removed=removed)
+        self._write_search(store, catalog, summaries, added=new[~_is_in(old, new["key"])], removed=removed)
 
-    def _write_search(self, store: Store, catalog: Catalog, added: Catalog, removed: list[int]) -> None:
+    def _write_search(
+        self, store: Store, catalog: Catalog, summaries: Summaries, added: Catalog, removed: list[int]
+    ) -> None:
         if len(added) or removed:
             rows = np.sort(added["row"][np.unique(added["key"], return_index=True)[1]]).tolist()
             Postings(self.search).update(((entry.key, entry.terms) for entry in store.entries(rows)), removed)
-        np.save(self.search / CATALOG, catalog)
+        save_catalog(self.search, catalog, summaries)
         for path in self.search.iterdir():
             path.chmod(0o600)
 
     def _seal(self) -> int:
+        """The checksum of the search folder. Of the summaries, which have their own checksums, it takes the size."""
         paths = sorted(self.search.glob("[!.]*"))
-        return zlib.crc32(repr([(path.name, checksum(path)) for path in paths]).encode())
+        parts = [(path.name, path.stat().st_size if path.name == SUMMARIES else checksum(path)) for path in paths]
+        return zlib.crc32(repr(parts).encode())
 
     def _is_sealed(self, state: State | None) -> bool:
         return state is not None and state.version == self.version and state.seal == self._seal()

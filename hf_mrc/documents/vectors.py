@@ -36,7 +36,9 @@ class Vocabulary:
         self.size = len(stems) + 1
         self._rows = dict(zip(stems, range(1, self.size), strict=True))
         packed = stored["levels"]  # two to a byte, each from 0 to 15, for the odd numbers from -15 to 15
-        self._levels = np.concatenate([packed & 15, packed >> 4], axis=1).view(np.int8) * np.int8(2) - np.int8(15)
+        self._levels = np.concatenate([packed & 15, packed >> 4], axis=1).view(np.int8)
+        self._levels *= 2
+        self._levels -= 15
         self._steps, self._lengths = stored["steps"], stored["lengths"]
         self.chunk_terms = _Remembered(self._chunk_terms).__getitem__
 

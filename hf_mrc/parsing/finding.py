@@ -42,8 +42,9 @@ def find_files(
     start, prefix = len(os.path.join(root, "")), os.path.join(folder, "")
     is_included, is_excluded = _matcher(include), _matcher(exclude)
     found: Found = {}
-    for path, status in sorted(_walk(root).items()):
-        relative = path[start:]
+    statuses = _walk(root)
+    for path in sorted(statuses):
+        relative, status = path[start:], statuses[path]
         if _SECRET_NAME.fullmatch(relative.rpartition(os.sep)[2]):
             continue
         is_linked_folder = status and stat.S_ISLNK(status.st_mode) and os.path.isdir(path)

@@ -21,6 +21,10 @@ def character_class(ranges: tuple[tuple[int, int], ...]) -> str:
 HAN_CHARACTER = re.compile(f"[{character_class(HAN)}]")
 
 
+def is_unspaced(character: str) -> bool:
+    return not character.isascii() and any(low <= ord(character) <= high for low, high in UNSPACED)
+
+
 def is_chinese_text(text: str) -> bool:
     """Whether over a third of the letters are Han."""
     return 3 * len(HAN_CHARACTER.findall(text)) > sum(map(str.isalpha, text))

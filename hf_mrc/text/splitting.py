@@ -29,18 +29,16 @@ _WORD = word_pattern(_LETTER, r"\p{N}", _LETTER_OR_MARK, r"\p{M}{0,16}")
 _SPLITTER = pre_tokenizers.Split(Regex(_WORD), behavior="removed", invert=True)
 
 _UNSPACED = f"[{character_class(UNSPACED)}\u3001-\u303f\uff01-\uff65]"
-_SELDOM_WRITTEN = re.compile(
-    "|".join(
-        [
-            r" (?=[.,;:!?%)\]}”°](?:\s|$))",
-            r"(?<=[(\[{“$£€¥#°])(?<!\S.) ",
-            r" (?=['’](?i:s|t|d|m|re|ve|ll)\b)",
-            r"(?<=\w) (?=[-–/@_] \w)|(?<=\w [-–/@_]) (?=\w)",
-            r"(?<=\b\w \.) (?=\w \.)",  # initials
-            r"(?<=\d :) (?=\d\d\b)",
-            rf"(?<={_UNSPACED}) (?={_UNSPACED}|\d)|(?<=\d) (?={_UNSPACED})",
-        ]
-    )
+_SELDOM_WRITTEN = "|".join(
+    [
+        r" (?=[.,;:!?%)\]}”°](?:\s|$))",
+        r"(?<=[(\[{“$£€¥#°])(?<!\S.) ",
+        r" (?=['’](?i:s|t|d|m|re|ve|ll)\b)",
+        r"(?<=\w) (?=[-–/@_] \w)|(?<=\w [-–/@_]) (?=\w)",
+        r"(?<=\b\w \.) (?=\w \.)",  # initials
+        r"(?<=\d :) (?=\d\d\b)",
+        rf"(?<={_UNSPACED}) (?={_UNSPACED}|\d)|(?<=\d) (?={_UNSPACED})",
+    ]
 )
 
 
@@ -83,7 +81,7 @@ def words_with_offsets(text: str) -> list[tuple[str, tuple[int, int]]]:
 
 def usual_spacing(words: str) -> str:
     """Words with a space between each two, less the spaces that are seldom written: `U . S .` becomes `U.S.`"""
-    return _SELDOM_WRITTEN.sub("", words)
+    return re.sub(_SELDOM_WRITTEN, "", words)
 
 
 def build_tokenizer(words: Iterable[str]) -> Tokenizer:

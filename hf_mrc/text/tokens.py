@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer, processors
 
 from hf_mrc.text.python_tokenizer import PythonEncoding, PythonTokenizer
-from hf_mrc.text.scripts import UNSPACED
+from hf_mrc.text.scripts import is_unspaced
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.floating[Any]]
@@ -146,6 +146,6 @@ def _kind(point: int) -> int:
         return _SPACE
     if unicodedata.category(character).startswith("M"):
         return _MARK
-    if character.isalnum() and not any(low <= point <= high for low, high in UNSPACED):
+    if character.isalnum() and not is_unspaced(character):
         return _LETTER
     return _OTHER

@@ -34,7 +34,7 @@ def test_a_short_text_needs_no_parsing(ordinary, text):
 
 
 def test_many_rare_words_have_the_file_parsed(ordinary):
-    text = C + " 船很快。" + " ".join(f"{number}th word{number}" for number in range(9000, 9200))
+    text = C + " 船很快。" + " ".join(f"{number}th word{number}" for number in range(9000, 9300))
     lazy = pickle.loads(pickle.dumps(load_cutter(FILE, whole_words=True)))
     assert inputs(lazy, text) == inputs(ordinary, text)
     assert "vocabulary" in vars(lazy)

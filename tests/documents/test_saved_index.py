@@ -276,7 +276,8 @@ def damage(path, how, chance):
 @pytest.mark.parametrize("how", ["deleted", "cut", "one byte", "many bytes"])
 def test_damage_to_any_file_costs_only_time(how, docs):
     chance = random.Random(0)
-    for pattern in ["sources.json", "store.sqlite", "catalog.npy", "meta.json", ".managed.json", "*.idx", "*.term"]:
+    ours = ["sources.json", "store.sqlite", "catalog.npy", "summaries.mapped"]
+    for pattern in [*ours, "meta.json", ".managed.json", "*.idx", "*.term"]:
         Documents("docs")
         damage(next(indexes()[0].rglob(pattern)), how, chance)
         assert_is_current(Documents("docs"))
@@ -297,6 +298,12 @@ def test_an_open_index_outlives_the_emptying_of_tantivys_files():
     time.sleep(1)  # Tantivy ends its opening on a thread of its own, and no file may be cut short while it is read
     for path in indexes()[0].glob("search/*"):
         path.write_bytes(b"")
+    assert_is_current(documents)
+
+
+def test_an_open_index_outlives_the_emptying_of_its_summaries():
+    documents = Documents("docs")
+    next(indexes()[0].rglob("summaries.mapped")).write_bytes(b"")
     assert_is_current(documents)
 
 

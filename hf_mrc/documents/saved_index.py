@@ -32,19 +32,19 @@ DAMAGE = (UnusableIndexError, sqlite3.Error, zlib.error, LookupError, TypeError,
 class SavedIndex:
     """An `Index` as it was when it was opened. Any method may raise `UnusableIndexError`."""
 
-    def __init__(self, folder: Path, files: Sequence[tuple[str, StoredFile]]) -> None:
-        """Open the index of these files, which are given in order with their names."""
+    def __init__(self, folder: Path, names: Sequence[str], files: Sequence[StoredFile]) -> None:
+        """Open the index of the files that have entries, which are given in order."""
         self._path, self._threads = folder / STORE, threading.local()
         self._catalog, self._summaries = load_catalog(folder / SEARCH)
         self._keys = self._catalog["key"].copy()
         self.postings = Postings(folder / SEARCH)
 
-        self._names = [name for name, file in files if file.stop > file.start]
-        spans = np.array([(file.start, file.stop) for _, file in files if file.stop > file.start])
-        if (spans[:, 1] - spans[:, 0]).sum() != len(self._catalog):
+        self._names = names
+        if sum(file.stop - file.start for file in files) != len(self._catalog):
             raise UnusableIndexError("The files and the catalog differ.")
-        self._files_by_start = spans[:, 0].argsort()
-        self._starts = spans[self._files_by_start, 0]
+        starts = np.array([file.start for file in files])
+        self._files_by_start = starts.argsort()
+        self._starts = starts[self._files_by_start]
         self._store()  # once it is open, this thread can go on if the cache is cleared
 
     def summaries(self, keys: Sequence[int]) -> list[bytes]:

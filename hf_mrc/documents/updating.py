@@ -169,11 +169,16 @@ class _Update:
         return state is not None and state.version == self.version and state.seal == self._seal()
 
     def _open(self, stored: dict[int, StoredFile]) -> IndexedFiles:
-        named = [(file.name, stored[signature]) for signature, file in self.files.items() if signature in stored]
-        notes = {name: file.notes() for name, file in named if file.packed_notes}
+        names, with_entries, notes = [], [], {}
+        for signature, source in self.files.items():
+            file = stored.get(signature)
+            if file and file.packed_notes:
+                notes[source.name] = file.notes()
+            if file and file.stop > file.start:
+                names.append(source.name)
+                with_entries.append(file)
         notes |= {self.files[signature].name: note for signature, note in self.unopened.items()}
-        read_count = sum(file.stop > file.start for _, file in named)
-        return IndexedFiles(SavedIndex(self.folder, named) if read_count else None, notes, read_count)
+        return IndexedFiles(SavedIndex(self.folder, names, with_entries) if names else None, notes, len(names))
 
 
 def _is_in(catalog: Catalog, keys: NDArray[np.int64]) -> NDArray[np.bool_]:

@@ -26,6 +26,9 @@ class Index(Protocol):
 
     def passage(self, key: int) -> Passage: ...
 
+    def comes_before(self, key: int, other: int) -> bool:
+        """Whether a passage is in an earlier file than another, which the search has put first in a tie."""
+
     def passages(self) -> Iterator[Passage]:
         """All of them, in the order of the files."""
 
@@ -54,6 +57,9 @@ class MemoryIndex:
     def passage(self, key: int) -> Passage:
         source, entry = self._entries[key]
         return Passage.from_bytes(entry.passage, source)
+
+    def comes_before(self, key: int, other: int) -> bool:
+        return False  # they were added in the order of the files, and ties keep that order
 
     def passages(self) -> Iterator[Passage]:
         return map(self.passage, self._entries)

@@ -58,11 +58,12 @@ class SavedIndex:
         return self._fetch("terms, units", self._catalog.take(self._indices(keys)), "terms")
 
     def passage(self, key: int) -> Passage:
-        copies = self._catalog[self._keys.searchsorted(key) : self._keys.searchsorted(key, "right")]
-        files = self._file_numbers(copies["row"])
-        first = files.argmin()
-        [(data,)] = self._fetch("passage", copies[first : first + 1], "passage")
-        return Passage.from_bytes(data, self._names[files[first]])
+        file, record = self._first_copy(key)
+        [(data,)] = self._fetch("passage", record, "passage")
+        return Passage.from_bytes(data, self._names[file])
+
+    def comes_before(self, key: int, other: int) -> bool:
+        return self._first_copy(key)[0] < self._first_copy(other)[0]
 
     def passages(self) -> Iterator[Passage]:
         return (Passage.from_bytes(entry.passage, name) for name, entry in self.entries())
@@ -85,6 +86,13 @@ class SavedIndex:
         if self._keys.take(indices, mode="clip").tolist() != list(keys):
             raise UnusableIndexError("The search found a passage that the catalog lacks.")
         return indices
+
+    def _first_copy(self, key: int) -> tuple[int, Catalog]:
+        """The number of the first file that has this key, and its one record."""
+        copies = self._catalog[self._keys.searchsorted(key) : self._keys.searchsorted(key, "right")]
+        files = self._file_numbers(copies["row"])
+        first = files.argmin()
+        return int(files[first]), copies[first : first + 1]
 
     def _file_numbers(self, rows: NDArray[np.int64]) -> NDArray[np.intp]:
         """The place of each row's file in the order of the files."""

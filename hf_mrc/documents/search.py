@@ -66,13 +66,18 @@ def search(index: Index, query: Query, count: int) -> Hits:
 
 
 def _candidates(index: Index, query: Query, count: int) -> tuple[list[int], Vectors, list[bytes]]:
-    """The keys, scores and summaries of about `count` passages, by BM25. Copies of a passage count once."""
+    """The keys, scores and summaries of about `count` passages, by BM25.
+
+    Copies of a passage count once. Of those that score the same, the one in the first file stands.
+    """
     asked_for = count
     while True:
         found = index.postings.search(query.terms.tolist(), asked_for)
         distinct: dict[bytes, tuple[int, bytes]] = {}
         for key, summary in zip(found, index.summaries(list(found)), strict=True):
-            distinct.setdefault(summary[:_DIGEST_BYTES], (key, summary))
+            kept, _ = distinct.setdefault(summary[:_DIGEST_BYTES], (key, summary))
+            if kept != key and found[kept] == found[key] and index.comes_before(key, kept):
+                distinct[summary[:_DIGEST_BYTES]] = key, summary
         if 2 * len(distinct) >= count or asked_for >= query.passage_count:
             keys = [key for key, _ in distinct.values()]
             return keys, np.array([found[key] for key in keys], np.float32), [each for _, each in distinct.values()]

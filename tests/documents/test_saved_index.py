@@ -307,6 +307,13 @@ def test_an_open_index_outlives_the_emptying_of_its_summaries():
     assert_is_current(documents)
 
 
+def test_of_two_copies_the_first_file_is_cited_whichever_was_read_last(docs):
+    for name in ("bb", "aa"):
+        (docs / f"{name}.md").write_text(note(77))
+        documents = Documents("docs")
+    assert documents.search("code77")[0].source == "docs/aa.md"
+
+
 def test_a_full_disk_gives_a_warning_and_keeps_nothing(monkeypatch):
     def full(*_):
         raise sqlite3.OperationalError("database or disk is full")

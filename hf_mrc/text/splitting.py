@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, processors
 
@@ -52,6 +53,7 @@ def _byte_symbols() -> list[str]:
 _BYTE_SYMBOLS = _byte_symbols()
 
 
+@lru_cache(maxsize=1 << 13)
 def in_byte_symbols(word: str) -> str:
     """A word as the vocabulary holds it."""
     return word if word.isascii() and word.isprintable() else word.encode().decode("latin-1").translate(_BYTE_SYMBOLS)

@@ -16,6 +16,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -82,12 +83,12 @@ def calls(feature: Feature, scratch: Path) -> list[Callable[[], object] | None]:
     rows = [{"question": question, "context": documents or context} for question, context in feature.questions]
     ask, options, arguments = hf_mrc.pipeline(**feature.loading), feature.options, command(feature, scratch)
     loading = {name: value for name, value in feature.loading.items() if name != "backend"}
-    stock = transformers.pipeline("question-answering", device="cpu", **loading)
+    stock = transformers.pipeline("question-answering", device="cpu", **loading)  # type: ignore[call-overload]
     return [
         lambda: [ask(**row, **options) for row in rows],
         lambda: ask(rows, **options),
         lambda: ask(question=table["question"], context=documents, **options) if documents else ask(table, **options),
-        arguments and (lambda: subprocess.run([*PROGRAM, *arguments], check=True, capture_output=True)),
+        partial(subprocess.run, [*PROGRAM, *arguments], check=True, capture_output=True) if arguments else None,
         lambda: [stock(**row, **options) for row in rows],
         lambda: stock(rows, **options),
     ]

@@ -26,7 +26,6 @@ class _Parser(argparse.ArgumentParser):
 def main(argv: list[str] | None = None) -> int:
     is_output_closed = sys.stdout is None
     _replace_closed_streams()
-    _collect_less_garbage()
     parser = _Parser(prog="hf-mrc", description="Answer questions from text with small, fast readers.")
     parser.add_argument("--version", action="version", version=f"hf-mrc {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
@@ -39,6 +38,8 @@ def main(argv: list[str] | None = None) -> int:
     is_training = argv[:1] == ["train"]  # its flags are the Trainer's, which has a parser of its own
     args = argparse.Namespace(run=train.run, flags=argv[1:]) if is_training else parser.parse_args(argv)
 
+    if not is_training:  # there a cycle may hold large tensors
+        _collect_less_garbage()
     if is_output_closed and args.run in (answer.run, evaluate.run, cache.run):
         note("error: Standard output is closed, so the result would be lost. Send it to a file or a pipe.")
         return 1
@@ -65,7 +66,7 @@ def main(argv: list[str] | None = None) -> int:
 
 def _collect_less_garbage() -> None:
     """Looking for cycles among all that was imported takes an eighth of a short command, half of that on exit."""
-    gc.set_threshold(100_000)
+    gc.set_threshold(30_000)
     atexit.register(gc.freeze)
 
 

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from hf_mrc.documents.store import Store
 
-Catalog = Summaries = NDArray[np.void]
+Catalog = NDArray[np.void]
+Summaries = NDArray[np.void]
 
 CATALOG, SUMMARIES = "catalog.npy", "summaries.mapped"
 _COLUMNS = [("key", "i8"), ("row", "i8"), ("summary", "u4"), ("terms", "u4"), ("passage", "u4")]

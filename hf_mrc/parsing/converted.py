@@ -13,6 +13,7 @@ from hf_mrc import limits
 from hf_mrc.parsing.blocks import Block, Content, Kind
 from hf_mrc.parsing.builder import BlockBuilder
 from hf_mrc.parsing.drafts import BOLD, CODE, LINK, STRUCK
+from hf_mrc.parsing.excel_fonts import with_plain_text
 from hf_mrc.parsing.extracted import extracted
 from hf_mrc.parsing.grid import GridCell, table_blocks
 from hf_mrc.parsing.inline import visible_parts
@@ -51,8 +52,9 @@ def read_workbook(package: Package, raw: IO[bytes], name: str) -> Content:
     sheets = [part for part in package.parts if part.startswith("xl/worksheets/")]
     if sum(package.count(part, b"<c ") for part in sheets) > limits.SHEET_CELLS:
         raise ValueError(f"{name} is larger than the limit of {limits.SHEET_CELLS:,} cells. Save it as CSV.")
+    rewritten = with_plain_text(package, sheets)
     raw.seek(0)
-    return read_converted(raw.read(), name)
+    return read_converted(rewritten or raw.read(), name)
 
 
 def _sheets(blocks: list[Any], data: bytes) -> Iterator[Iterable[Block]]:

@@ -8,6 +8,8 @@ import docx
 import openpyxl
 import pptx
 import pytest
+import xlsxwriter
+from helpers import ROOT
 from outlines import outline
 
 from hf_mrc import limits
@@ -119,6 +121,27 @@ def test_excel_shows_numbers_as_their_cells_do():
     book.create_sheet("Old").append(["Key", 9])
     book["Old"].sheet_state = "hidden"
     assert outline(read(saved(book))) == expected
+
+
+@pytest.mark.parametrize("has_shared_strings", [True, False])
+def test_excel_drops_struck_text_and_the_marks_of_notes(has_shared_strings):
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file, {"constant_memory": not has_shared_strings}) as book:
+        sheet = book.add_worksheet("Fees")
+        struck, raised, bold = map(book.add_format, [{"font_strikeout": True}, {"font_script": 1}, {"bold": True}])
+        sheet.write_row(0, 0, ["Item", "Price", "Size"])
+        sheet.write(1, 0, "Key")
+        sheet.write_rich_string(1, 1, struck, "$49 ", "$35")
+        sheet.write_rich_string(1, 2, "40 m", raised, "2")
+        sheet.write(2, 0, "Permit")
+        sheet.write_rich_string(2, 1, "$250", raised, "1")
+        sheet.write(2, 2, 12, struck)
+        sheet.write_row(3, 0, ["Key", 9, "small"], struck)
+        sheet.write(4, 0, "Lamp")
+        sheet.write_rich_string(4, 1, "$8 ", bold, "$6", struck)  # the first run has the cell's font
+        sheet.insert_image(6, 0, ROOT / "docs" / "images" / "explain.png")
+    expected = ["ROW Item: Key, Price: $35, Size: 40 m²", "ROW Item: Permit, Price: $250", "ROW Item: Lamp, Price: $6"]
+    assert outline(read(file.getvalue())) == ["# Fees", *expected]
 
 
 def cells(*texts):

@@ -21,6 +21,7 @@ from hf_mrc.text.windows import Batch, Window, WindowCutter
 
 DEFAULT_ANSWER_LEN = 15
 Run = Callable[[Batch], tuple[Floats, Floats]]
+"""A model. One that gains nothing from a batch has `row_threads`: how many threads each give it a window at a time."""
 OnWindow = Callable[[Window], object] | None
 
 _BATCHES_SORTED_TOGETHER, _MOST_WAITING = 16, 1024
@@ -40,8 +41,6 @@ class Engine:
     cutter: WindowCutter
     run: Run
     config: AnswerSettings
-    row_threads: int = 0
-    """For a model that gains nothing from a batch: how many threads each run one window at a time."""
 
     def read(
         self, pairs: Iterable[tuple[str, str | Passage]], options: Options, on_window: OnWindow = None
@@ -107,9 +106,10 @@ class Engine:
     def _run_all(self, waiting: list[tuple[Window, SpanDecoder]], batch_size: int | None, on_window: OnWindow) -> None:
         if len(waiting) > 1:
             waiting.sort(key=lambda item: self.cutter.cost(item[0]))
-        batches = [[item] for item in waiting] if self.row_threads else list(_batches(waiting, batch_size))
+        row_threads = getattr(self.run, "row_threads", None)
+        batches = [[item] for item in waiting] if row_threads else list(_batches(waiting, batch_size))
         rows = ([self.cutter.inputs(window, each.context) for window, each in batch] for batch in batches)
-        threads = min(self.row_threads, len(batches))
+        threads = min(row_threads or 1, len(batches))
         with closing(map_in_threads(self.run, map(self.cutter.pad, rows), threads)) as results:
             for batch, logits in zip(batches, results, strict=True):
                 for (window, decoder), start_logits, end_logits in zip(batch, *logits, strict=True):

@@ -32,7 +32,10 @@ _MOST_SEARCHES = 400  # so many take about half as long as parsing the file
 
 def load_cutter(path: Path, **settings: Any) -> WindowCutter:
     """A cutter for a `tokenizer.json`, with the keyword arguments of `WindowCutter`. A reader's is lazy."""
-    content = path.read_bytes()
+    return _cutter_of(path.read_bytes(), settings)
+
+
+def _cutter_of(content: bytes, settings: dict[str, Any]) -> WindowCutter:
     if settings["whole_words"] and content.endswith(_END) and (last_byte := _LAST_BYTE.search(content)):
         without_words = Tokenizer.from_buffer(content[: last_byte.end()] + _END)
         if has_standard_rules(without_words):
@@ -44,27 +47,31 @@ class LazyCutter(WindowCutter):
     """Searches the file for each word, until that has cost enough. Then it parses the file."""
 
     def __init__(self, without_words: Tokenizer, content: bytes, settings: dict[str, Any]) -> None:
-        self._content = content
+        self._content, self._settings = content, settings
         self._found: dict[str, int | None] = {}
+        self.vocabulary: dict[str, int] | None = None
+
+        # Each entry follows a comma. With its first bytes as one number, NumPy compares a word with all at once.
         start = content.index(b'"vocab":{')
         self._commas = start + np.flatnonzero(np.frombuffer(content[start : -len(_END)], np.uint8) == ord(","))
-        from_each_byte = np.ndarray(len(content) - _HEAD, f"<u{_HEAD}", content, strides=(1,))
-        self._heads = from_each_byte[self._commas]  # the first bytes of each entry, as one number
+        number_at_each_byte = np.ndarray(len(content) - _HEAD, f"<u{_HEAD}", content, strides=(1,))
+        self._heads = number_at_each_byte[self._commas]
         super().__init__(without_words, **settings)
 
-    @cached_property
-    def vocabulary(self) -> dict[str, int]:
-        return json.loads(self._content)["model"]["vocab"]
+    def __reduce__(self) -> tuple[object, ...]:
+        return _cutter_of, (self._content, self._settings)
 
     @cached_property
     def identity(self) -> str:
         return hashlib.sha256(f"{self.settings} ".encode() + self._content).hexdigest()
 
     def tokenize(self, text: str) -> Tokens:
-        return look_up_words(self._token_to_id if len(self._found) < _MOST_SEARCHES else self.vocabulary.get, text)
+        return look_up_words(self.vocabulary.get if self.vocabulary else self._token_to_id, text)
 
     def _token_to_id(self, word: str) -> int | None:
-        if len(self._found) >= _MOST_SEARCHES:
+        if self.vocabulary is None and len(self._found) >= _MOST_SEARCHES:
+            self.vocabulary = json.loads(self._content)["model"]["vocab"]
+        if self.vocabulary:
             return self.vocabulary.get(word)
         if word not in self._found:
             self._found[word] = self._search(word)

@@ -7,8 +7,7 @@ import json
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cached_property
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from typing import TYPE_CHECKING, Any
@@ -42,8 +41,8 @@ def import_runtime(module: str = "onnxruntime") -> ModuleType:
 
 def open_export(
     folder: str | os.PathLike[str], num_threads: int | None = None
-) -> tuple[WindowCutter, OnnxRun, SimpleNamespace, int]:
-    """Load an export as the fields of an `Engine`."""
+) -> tuple[WindowCutter, OnnxRun, SimpleNamespace]:
+    """Load an export's window cutter, its graph and its settings for answers, which together make an `Engine`."""
     if not is_export(folder):
         raise FileNotFoundError(f"{folder} has no {SETTINGS_FILE}. Make the folder with `hf-mrc export MODEL DIR`.")
     path = Path(folder).resolve()
@@ -53,8 +52,7 @@ def open_export(
     tagger = Tagger(tagger_name) if tagger_name else None  # its errors are about spaCy, not the folder
     with _reporting_damage(folder):
         cutter = load_cutter(path / settings.tokenizer, **settings.windows | {"tagger": tagger})
-    row_threads = (num_threads or allowed_threads() or os.cpu_count() or 1) if settings.row_by_row else 0
-    return cutter, run, SimpleNamespace(**settings.answers), row_threads
+    return cutter, run, SimpleNamespace(**settings.answers)
 
 
 @contextmanager
@@ -71,13 +69,18 @@ class OnnxRun:
     """An export's graph as a function from a batch to its logits. It is pickled as its path.
 
     A graph that reads `row_by_row` is too small to share a row among threads, so each thread runs rows of its own.
+    Two threads on one session's memory arena are no faster than one. So while the main session is busy, short rows go
+    to a spare one that has no arena.
     """
 
     def __init__(self, folder: Path, settings: ExportSettings, num_threads: int | None = None) -> None:
         self._folder, self._settings, self._num_threads = folder, settings, num_threads
+        self.row_threads = (num_threads or allowed_threads() or os.cpu_count() or 1) if settings.row_by_row else None
+        self._stamp = _stamp(folder / MODEL_FILE)
         self._session = open_session(folder, settings, session_options(1 if settings.row_by_row else num_threads))
         self._tables = map_tables(folder, settings)
-        self._running = threading.Lock()
+        self._spare = self._session
+        self._busy, self._spare_tried = threading.Lock(), threading.Lock()  # flags: no thread waits for either
 
     def __call__(self, inputs: Batch) -> tuple[Floats, Floats]:
         count = len(inputs["input_ids"])
@@ -89,26 +92,33 @@ class OnnxRun:
         return np.concatenate(starts), np.concatenate(ends)
 
     def _run(self, inputs: Batch) -> list[Floats]:
-        if self._running.acquire(blocking=False):
+        if self._busy.acquire(blocking=False):
             try:
                 return self._session.run(None, inputs)
             finally:
-                self._running.release()
-        is_small = self._settings.row_by_row and inputs["input_ids"].shape[1] <= _SHORT_ROW
-        return (self._session_without_arena if is_small else self._session).run(None, inputs)
+                self._busy.release()
+        if not self._settings.row_by_row or inputs["input_ids"].shape[1] > _SHORT_ROW:
+            return self._session.run(None, inputs)
+        if self._spare_tried.acquire(blocking=False):
+            self._open_spare()
+        return self._spare.run(None, inputs)
 
-    @cached_property
-    def _session_without_arena(self) -> InferenceSession:
-        """For short rows while the first session is busy. Two threads on one memory arena are no faster than one."""
+    def _open_spare(self) -> None:
+        """If the export has since been removed or replaced, the main session stands in."""
         options = session_options(num_threads=1)
         options.enable_cpu_mem_arena = False
-        try:
-            return open_session(self._folder, self._settings, options)
-        except Exception:  # the export has since been removed; ONNX Runtime raises plain exceptions
-            return self._session
+        with suppress(Exception):  # ONNX Runtime raises plain exceptions
+            session = open_session(self._folder, self._settings, options)
+            if _stamp(self._folder / MODEL_FILE) == self._stamp:
+                self._spare = session
 
     def __reduce__(self) -> tuple[type[OnnxRun], tuple[Path, ExportSettings, int | None]]:
         return OnnxRun, (self._folder, self._settings, self._num_threads)
+
+
+def _stamp(path: Path) -> tuple[int, int, int, int]:
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def map_tables(folder: Path, settings: ExportSettings) -> dict[str, NDArray[Any]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Generator, Iterable
+from contextlib import ExitStack
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -30,7 +31,12 @@ def map_in_threads(function: Callable[[Item], T], items: Iterable[Item], count: 
     if count < 2:
         yield from map(function, items)
         return
-    from concurrent.futures import ThreadPoolExecutor
+    listed = list(items)
+    with ExitStack() as stack:
+        try:
+            from concurrent.futures import ThreadPoolExecutor
 
-    with ThreadPoolExecutor(count) as pool:
-        yield from pool.map(function, items)
+            results = stack.enter_context(ThreadPoolExecutor(count)).map(function, listed)
+        except RuntimeError:  # Python starts no more threads once the program's main one has ended
+            results = map(function, listed)
+        yield from results

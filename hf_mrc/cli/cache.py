@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import argparse
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from hf_mrc.cache_layout import EXPORTS, INDEXES, KINDS, PRETRAINED
@@ -52,13 +52,15 @@ def _list(root: Path, sizes: dict[Path, int]) -> None:
 
 def _clear(root: Path, sizes: dict[Path, int]) -> None:
     from hf_mrc.checkpoints.exports import read_links
+    from hf_mrc.documents.index_cache import locked
 
     removed = {}
     for entry, size in sizes.items():
         if _holds_users_work(entry):
             print(f"Kept {one_line(str(entry))}, in which files were added or changed. Delete it by hand if it can go.")
         else:
-            remove_entry(entry)
+            with locked(entry) if entry.parent.name == INDEXES.folder else nullcontext():  # wait for an update
+                remove_entry(entry)
             removed[entry] = size
     for link_file, link in read_links(root / EXPORTS.folder).items():
         if not link_file.with_name(link.export).exists():

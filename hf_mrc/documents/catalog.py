@@ -17,7 +17,7 @@ from hf_mrc.documents.store import Store
 Catalog = NDArray[np.void]
 Summaries = NDArray[np.void]
 
-CATALOG, SUMMARIES = "catalog.npy", "summaries.mapped"
+CATALOG, SUMMARIES = "catalog.npy", "summaries.bin"
 _COLUMNS = [("key", "i8"), ("row", "i8"), ("summary", "u4"), ("terms", "u4"), ("passage", "u4")]
 
 

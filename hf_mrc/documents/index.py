@@ -26,8 +26,8 @@ class Index(Protocol):
 
     def passage(self, key: int) -> Passage: ...
 
-    def comes_before(self, key: int, other: int) -> bool:
-        """Whether a passage is in an earlier file than another, which the search has put first in a tie."""
+    def position(self, key: int) -> int:
+        """A number that is lower for a passage of an earlier file."""
 
     def passages(self) -> Iterator[Passage]:
         """All of them, in the order of the files."""
@@ -41,7 +41,9 @@ class MemoryIndex:
 
     def __init__(self, documents: Iterable[tuple[str, Iterable[Entry]]]) -> None:
         self._entries: dict[int, tuple[str, Entry]] = {}
+        self._positions: dict[str, int] = {}
         for source, entries in documents:
+            self._positions.setdefault(source, len(self._positions))
             for entry in entries:
                 self._entries.setdefault(entry.key, (source, entry))
         self.postings = Postings()
@@ -58,8 +60,8 @@ class MemoryIndex:
         source, entry = self._entries[key]
         return Passage.from_bytes(entry.passage, source)
 
-    def comes_before(self, key: int, other: int) -> bool:
-        return False  # they were added in the order of the files, and ties keep that order
+    def position(self, key: int) -> int:
+        return self._positions[self._entries[key][0]]
 
     def passages(self) -> Iterator[Passage]:
         return map(self.passage, self._entries)

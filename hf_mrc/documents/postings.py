@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 _KEY, _TERMS = "key", "terms"
 _WRITER_BYTES = 100_000_000
-_MAPPED_FILES = (".idx", ".term", ".fast", ".fieldnorm", ".del", ".mapped")  # the last is the catalog's
+_SEARCHED_FILES = (".idx", ".term", ".fast", ".fieldnorm", ".del")
 
 
 def _reports_damage(method: Callable[P, T]) -> Callable[P, T]:
@@ -97,6 +97,10 @@ class Postings:
             if _size_and_time(path) not in (before, None):  # deleting it does no harm
                 raise UnusableIndexError(f"{path} has been changed.")
 
+    def watch(self, path: Path) -> None:
+        """Have `check_files` check one more file that is mapped into memory."""
+        self._mapped[str(path)] = _size_and_time(str(path))
+
     def _open_searcher(self) -> None:
         self._searcher = self._index.searcher()
         self._removed = 0
@@ -105,7 +109,7 @@ class Postings:
         if self._folder:
             segments = json.loads((self._folder / "meta.json").read_bytes())["segments"]
             self._removed = sum(segment["deletes"]["num_deleted_docs"] for segment in segments if segment["deletes"])
-            paths = [str(path) for path in self._folder.iterdir() if path.suffix in _MAPPED_FILES]
+            paths = [str(path) for path in self._folder.iterdir() if path.suffix in _SEARCHED_FILES]
             self._mapped = {path: _size_and_time(path) for path in paths}
 
     def _query(self, term: int) -> tantivy.Query:

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hf_mrc.documents.catalog import Catalog, load_catalog
+from hf_mrc.documents.catalog import SUMMARIES, Catalog, load_catalog
 from hf_mrc.documents.entries import Entry
 from hf_mrc.documents.errors import UnusableIndexError
 from hf_mrc.documents.passage import Passage
@@ -38,6 +38,7 @@ class SavedIndex:
         self._catalog, self._summaries = load_catalog(folder / SEARCH)
         self._keys = self._catalog["key"].copy()
         self.postings = Postings(folder / SEARCH)
+        self.postings.watch(folder / SEARCH / SUMMARIES)
 
         self._names = names
         if sum(file.stop - file.start for file in files) != len(self._catalog):
@@ -62,8 +63,8 @@ class SavedIndex:
         [(data,)] = self._fetch("passage", record, "passage")
         return Passage.from_bytes(data, self._names[file])
 
-    def comes_before(self, key: int, other: int) -> bool:
-        return self._first_copy(key)[0] < self._first_copy(other)[0]
+    def position(self, key: int) -> int:
+        return self._first_copy(key)[0]
 
     def passages(self) -> Iterator[Passage]:
         return (Passage.from_bytes(entry.passage, name) for name, entry in self.entries())

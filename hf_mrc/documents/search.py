@@ -76,7 +76,7 @@ def _candidates(index: Index, query: Query, count: int) -> tuple[list[int], Vect
         distinct: dict[bytes, tuple[int, bytes]] = {}
         for key, summary in zip(found, index.summaries(list(found)), strict=True):
             kept, _ = distinct.setdefault(summary[:_DIGEST_BYTES], (key, summary))
-            if kept != key and found[kept] == found[key] and index.comes_before(key, kept):
+            if kept != key and found[kept] == found[key] and index.position(key) < index.position(kept):
                 distinct[summary[:_DIGEST_BYTES]] = key, summary
         if 2 * len(distinct) >= count or asked_for >= query.passage_count:
             keys = [key for key, _ in distinct.values()]

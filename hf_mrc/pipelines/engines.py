@@ -65,7 +65,7 @@ def load_engine(
 
 def _open_cached(find_or_make: Callable[[], Path], num_threads: int | None) -> Engine:
     """Open an export of the cache. Another process may remove it after it was found, and then it is made again."""
-    folder = find_or_make()
+    folder = find_or_make()  # an error in exporting is not worth a second try
     try:
         return Engine(*open_export(folder, num_threads))
     except (FileNotFoundError, ValueError):

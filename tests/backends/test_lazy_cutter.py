@@ -30,14 +30,15 @@ def inputs(cutter, text):
 def test_a_short_text_needs_no_parsing(ordinary, text):
     lazy = load_cutter(FILE, whole_words=True)
     assert inputs(lazy, text) == inputs(ordinary, text)
-    assert "vocabulary" not in vars(lazy)
+    assert lazy.vocabulary is None
 
 
 def test_many_rare_words_have_the_file_parsed(ordinary):
     text = C + " 船很快。" + " ".join(f"{number}th word{number}" for number in range(9000, 9300))
     lazy = pickle.loads(pickle.dumps(load_cutter(FILE, whole_words=True)))
     assert inputs(lazy, text) == inputs(ordinary, text)
-    assert "vocabulary" in vars(lazy)
+    assert lazy.vocabulary
+    assert len(pickle.dumps(lazy)) < 1.01 * FILE.stat().st_size
     assert inputs(lazy, C) == inputs(ordinary, C)
 
 

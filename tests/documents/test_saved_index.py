@@ -276,7 +276,7 @@ def damage(path, how, chance):
 @pytest.mark.parametrize("how", ["deleted", "cut", "one byte", "many bytes"])
 def test_damage_to_any_file_costs_only_time(how, docs):
     chance = random.Random(0)
-    ours = ["sources.json", "store.sqlite", "catalog.npy", "summaries.mapped"]
+    ours = ["sources.json", "store.sqlite", "catalog.npy", "summaries.bin"]
     for pattern in [*ours, "meta.json", ".managed.json", "*.idx", "*.term"]:
         Documents("docs")
         damage(next(indexes()[0].rglob(pattern)), how, chance)
@@ -303,7 +303,7 @@ def test_an_open_index_outlives_the_emptying_of_tantivys_files():
 
 def test_an_open_index_outlives_the_emptying_of_its_summaries():
     documents = Documents("docs")
-    next(indexes()[0].rglob("summaries.mapped")).write_bytes(b"")
+    next(indexes()[0].rglob("summaries.bin")).write_bytes(b"")
     assert_is_current(documents)
 
 
@@ -312,6 +312,15 @@ def test_of_two_copies_the_first_file_is_cited_whichever_was_read_last(docs):
         (docs / f"{name}.md").write_text(note(77))
         documents = Documents("docs")
     assert documents.search("code77")[0].source == "docs/aa.md"
+
+
+def test_an_update_leaves_the_summaries_that_a_search_is_reading(docs):
+    documents = Documents("docs")
+    keys = [entry.key for _, entry in documents.index.entries()]
+    before = documents.index.summaries(keys)
+    (docs / "07.md").write_text(note(7, edition=10))
+    Documents("docs")
+    assert documents.index.summaries(keys) == before
 
 
 def test_a_full_disk_gives_a_warning_and_keeps_nothing(monkeypatch):
@@ -334,6 +343,17 @@ def test_an_open_index_outlives_an_update_and_a_clearing_by_others(docs):
     assert indexes() == []
     with ThreadPoolExecutor(1) as pool:  # a new thread has to open the store
         pool.submit(assert_is_current, documents).result()
+
+
+def test_clearing_waits_for_an_update():
+    Documents("docs")
+    with ThreadPoolExecutor(1) as pool:
+        with index_cache.locked(indexes()[0]):
+            clearing = pool.submit(main, ["cache", "--clear"])
+            time.sleep(0.5)
+            assert indexes()
+        assert clearing.result() == 0
+    assert indexes() == []
 
 
 def test_two_views_of_one_folder_stop_undoing_each_other(read):

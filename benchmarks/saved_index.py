@@ -4,7 +4,7 @@ python benchmarks/saved_index.py PROSE.jsonl.gz [MORE ...] --checkout ../last-re
 
 Each line of the prose is {"title": ..., "text": ...}. It is written out as Markdown files of 1,500 words. If it runs
 out, it is used again under other headings, so that every passage is new to the index. Memory is that of all the
-command's processes together, and needs psutil.
+command's processes together, and needs psutil. Install the other checkout's dependencies too.
 """
 
 from __future__ import annotations

@@ -66,7 +66,7 @@ def main(argv: list[str] | None = None) -> int:
 
 def _collect_less_garbage() -> None:
     """Looking for cycles among all that was imported takes an eighth of a short command, half of that on exit."""
-    gc.set_threshold(30_000)
+    gc.set_threshold(100_000)
     atexit.register(gc.freeze)
 
 

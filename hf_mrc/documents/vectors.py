@@ -35,11 +35,7 @@ class Vocabulary:
         stems = stored["stems"].tobytes().decode().split()
         self.size = len(stems) + 1
         self._rows = dict(zip(stems, range(1, self.size), strict=True))
-        packed = stored["levels"]  # two to a byte, each from 0 to 15, for the odd numbers from -15 to 15
-        self._levels = np.concatenate([packed & 15, packed >> 4], axis=1).view(np.int8)
-        self._levels *= 2
-        self._levels -= 15
-        self._steps, self._lengths = stored["steps"], stored["lengths"]
+        self._packed, self._steps, self._lengths = stored["levels"], stored["steps"], stored["lengths"]
         self.chunk_terms = _Remembered(self._chunk_terms).__getitem__
 
     def terms(self, text: str) -> list[int]:
@@ -49,7 +45,7 @@ class Vocabulary:
     def directions(self, terms: Terms) -> Vectors:
         """A row of unit length for each term, or of zeros if it has no vector."""
         rows = self._table_rows(terms)
-        return self._levels[rows] * self._steps[rows, None]
+        return self._levels(rows) * self._steps[rows, None]
 
     def project(self, terms: Terms, vectors: Vectors) -> Vectors:
         """`vectors @ directions(terms).T`, computed once for each distinct term."""
@@ -58,19 +54,25 @@ class Vocabulary:
         distinct = rows[indices[rows] == np.arange(len(rows))]
         indices[distinct] = np.arange(len(distinct))
         padded = np.append(distinct, [0] * (_BLOCK - len(distinct) % _BLOCK))
-        blocks = self._levels.take(padded.reshape(-1, _BLOCK), axis=0).astype(np.float32)
+        blocks = self._levels(padded.reshape(-1, _BLOCK))
         products = (blocks @ vectors.T.copy()).reshape(len(padded), -1).T
         return (products * self._steps[padded]).take(indices[rows], axis=1)
 
     def embed(self, terms: Terms) -> Vectors:
         """The direction of the sum of the terms' vectors, or zeros if none has one."""
         rows = self._table_rows(terms)
-        total = (self._lengths[rows] * self._steps[rows]) @ self._levels.take(rows, axis=0).astype(np.float32)
+        total = (self._lengths[rows] * self._steps[rows]) @ self._levels(rows)
         return total / (np.sqrt(total @ total) or np.float32(1))
 
     def lengths(self, terms: Terms) -> Vectors:
         """The length of each term's vector: about 1 for a telling word, and near 0 for "the"."""
         return self._lengths.take(self._table_rows(terms))
+
+    def _levels(self, rows: NDArray[np.integer]) -> Vectors:
+        """Unpack some rows. A byte holds two levels, each from 0 to 15, for the odd numbers from -15 to 15."""
+        packed = self._packed.take(rows, axis=0)
+        levels = np.concatenate([packed & 15, packed >> 4], axis=-1).view(np.int8)
+        return (2 * levels - 15).astype(np.float32)
 
     def _table_rows(self, terms: Terms) -> Terms:
         return terms * (terms < self.size)

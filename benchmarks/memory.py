@@ -34,7 +34,7 @@ def main() -> None:
     questions = pairs(read_examples(args.dev))
     cases = [(model, backend) for model in args.models for backend in ("torch", "int8")]
     print_machine()
-    header = ["Model", "Back end", *(f"Peak MB after {count:,}" for count in MARKS)]
+    header = ["Model", "Backend", *(f"Peak MB after {count:,}" for count in MARKS)]
     print_table(header, ([*case, *in_fresh_process(peaks, *case, questions)] for case in cases))
 
 

@@ -21,6 +21,7 @@ from hf_mrc.parsing.office import Package
 from hf_mrc.parsing.source_map import Segment
 
 _RTF_TOKEN = re.compile(rb"\\([a-z]+)(-?\d+)? ?|\\'..|\\.|[{}]|[^\\{}]+", re.DOTALL)
+_EXCEL_ESCAPE = re.compile(r"_x(00[0-9A-Fa-f]{2})_")  # such as _x000D_, a carriage return
 _RAISE, _LOWER = "\ue000", "\ue001"  # characters for private use, which `_marked_rtf` puts in
 
 
@@ -50,7 +51,7 @@ def read_converted(data: bytes, name: str) -> Content:
 def read_workbook(package: Package, raw: IO[bytes], name: str) -> Content:
     """Read an Excel file, once its cells have been counted."""
     sheets = [part for part in package.parts if part.startswith("xl/worksheets/")]
-    if sum(package.count(part, b"<c ") for part in sheets) > limits.SHEET_CELLS:
+    if sum(package.unpack(part).count(b"<c ") for part in sheets) > limits.SHEET_CELLS:
         raise ValueError(f"{name} is larger than the limit of {limits.SHEET_CELLS:,} cells. Save it as CSV.")
     rewritten = with_plain_text(package, sheets)
     raw.seek(0)
@@ -78,7 +79,9 @@ def _sheet_row(slots: list[Any]) -> list[GridCell]:
 
 
 def _plain(blocks: list[Any]) -> list[Segment]:
-    text = "\n".join("".join(inline.text or "\n" for inline in block.content or []) for block in blocks).strip()
+    text = "\n".join("".join(inline.text or "\n" for inline in block.content or []) for block in blocks)
+    text = _EXCEL_ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), text)
+    text = re.sub(r"[\r ]+", " ", text).strip()
     return visible_parts(Segment(text, 0, len(text)))
 
 

@@ -6,6 +6,7 @@ A cell's style gives its font. Its text is its own or a shared string, and may b
 from __future__ import annotations
 
 import io
+import re
 from copy import deepcopy
 from xml.etree.ElementTree import Element, fromstring, tostring
 from zipfile import ZipFile
@@ -14,18 +15,18 @@ from hf_mrc.parsing.inline import superscript
 from hf_mrc.parsing.office import Package, attribute, whole_number
 
 _STRINGS, _STYLES = "xl/sharedStrings.xml", "xl/styles.xml"
+_STYLE_NUMBER = re.compile(rb"""\ss=["'](\d{1,9})""")
 
 
 def with_plain_text(package: Package, sheets: list[str]) -> bytes | None:
     """The file less its struck text, and with raised text as `superscript` writes it. None if it has neither."""
     struck_styles = _struck_styles(package.xml(_STYLES))
     parts = [part for part in (*sheets, _STRINGS) if part in package.parts and part.endswith(".xml")]
-    if not struck_styles:
-        parts = [part for part in parts if package.count(part, b"strike") or package.count(part, b"superscript")]
-    if not parts:
+    changing = {part for part in parts if _may_change(package.unpack(part), struck_styles)}
+    if not changing:
         return None
 
-    trees = {part: fromstring(package.read(part)) for part in parts}
+    trees = {part: fromstring(package.read(part)) for part in parts if part in changing or part == _STRINGS}
     shared = trees[_STRINGS].findall("{*}si") if _STRINGS in trees else []
     for tree in trees.values():
         for cell in tree.iterfind("{*}sheetData/{*}row/{*}c"):
@@ -41,8 +42,15 @@ def with_plain_text(package: Package, sheets: list[str]) -> bytes | None:
     with ZipFile(result, "w") as archive:
         for part in sorted(package.parts):
             if part.endswith((".xml", ".rels")):  # and no pictures
-                archive.writestr(part, tostring(trees[part]) if part in trees else package.read(part))
+                archive.writestr(part, tostring(trees[part]) if part in trees else package.unpack(part))
     return result.getvalue()
+
+
+def _may_change(xml: bytes, struck_styles: set[int]) -> bool:
+    """Whether a part names struck or raised text, or uses a struck style. A cell that names no style has style 0."""
+    if b"strike" in xml or b"superscript" in xml or 0 in struck_styles:
+        return True
+    return bool(struck_styles) and not struck_styles.isdisjoint(map(int, _STYLE_NUMBER.findall(xml)))
 
 
 def _struck_styles(styles: Element) -> set[int]:

@@ -41,8 +41,9 @@ class Package:
             raise limits.TooLargeError(f"{limits.DOCUMENT_TEXT_BYTES // limits.MB} MB of text")
         return self._archive.read(part)
 
-    def count(self, part: str, text: bytes) -> int:
-        return self._archive.read(part).count(text)
+    def unpack(self, part: str) -> bytes:
+        """A part of any size, to be searched or copied but not parsed."""
+        return self._archive.read(part)
 
     def xml(self, part: str) -> Element:
         """Parse a part. One that is missing is empty."""

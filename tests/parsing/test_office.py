@@ -144,6 +144,33 @@ def test_excel_drops_struck_text_and_the_marks_of_notes(has_shared_strings):
     assert outline(read(file.getvalue())) == ["# Fees", *expected]
 
 
+def test_a_struck_cell_does_not_bring_another_sheet_under_the_limit_for_text(monkeypatch):
+    book = openpyxl.Workbook()
+    sheet = book.active
+    sheet.title = "Fees"
+    for row in [["Item", "Price"], ["Key", 25], ["Sauna", 9]]:
+        sheet.append(row)
+    sheet["A3"].font = sheet["B3"].font = openpyxl.styles.Font(strike=True)
+    formulas = book.create_sheet("Sums")
+    for _ in range(100):
+        formulas.append(["=" + "+".join(["Fees!B2"] * 50)])
+    monkeypatch.setattr(limits, "DOCUMENT_TEXT_BYTES", 20_000)
+    assert outline(read(saved(book))) == ["# Fees", "ROW Item: Key, Price: 25"]
+
+
+def test_excels_escapes_are_read_as_their_characters():
+    def workbook(line_end):
+        file = io.BytesIO()
+        with xlsxwriter.Workbook(file) as book:
+            sheet = book.add_worksheet("Sites")
+            sheet.write_row(0, 0, ["Address", "Field", "Desks"])
+            sheet.write_row(1, 0, [f"3 Quay Street{line_end}Oslo", "Site_x0020_name", 7])
+        return file.getvalue()
+
+    assert outline(read(workbook("\r\n"))) == outline(read(workbook("\n")))
+    assert "Field: Site_x0020_name" in read(workbook("\n")).text
+
+
 def cells(*texts):
     return "<table-row>" + "".join(f"<table-cell><p>{text}</p></table-cell>" for text in texts) + "</table-row>"
 

@@ -121,7 +121,8 @@ def main() -> None:
         os.environ["HF_MRC_CACHE"] = str(scratch / "cache")
         chosen = (feature for feature in features(args, scratch) if args.only in feature.name)
         rows = ([feature.name, len(feature.questions), *milliseconds(feature, scratch)] for feature in chosen)
-        print_table(["Milliseconds a question", "Questions", *WAYS], rows)
+        print("Each way's milliseconds a question:\n")
+        print_table(["Text", "Questions", *WAYS], rows)
 
 
 if __name__ == "__main__":

@@ -105,7 +105,7 @@ def print_times(systems: dict[str, Ask], cases: list[Case], dev: str) -> None:
     means = in_turns(list(contestants.values()), TIMED).mean(axis=1)
     print()
     print_table(
-        ["Question to", "Mean ms", "Paragraphs", "hf-mrc = 1"],
+        ["Question to", "Mean ms", "A paragraph = 1", "hf-mrc = 1"],
         (
             [name, f"{ms:.1f}", f"{ms / means[0]:.1f}", f"{ms / means[1]:.1f}"]
             for name, ms in zip(contestants, means, strict=True)

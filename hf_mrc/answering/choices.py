@@ -14,6 +14,7 @@ from hf_mrc.answering.choice_features import (
     describe_sentence,
     describe_texts,
 )
+from hf_mrc.answering.columns import cells_of, person_instead
 from hf_mrc.answering.options import Options
 from hf_mrc.answering.reading import Reading
 from hf_mrc.documents.ranker import Ranker
@@ -35,8 +36,15 @@ def choose_answer(ranker: Ranker, reading: Reading, index: int, options: Options
         close = [choices[at] for at in np.flatnonzero(logits >= logits.max() - _NEAR_TIE)]
         within = [each for each in close if each.form == Form.SPAN and best.start <= each.start < each.end <= best.end]
         best = min(within, key=lambda each: len(each.text))
+    person = person_instead(best, *reading.shortlist.sentences[index], reading.shortlist.query)
+    if person and _is_short_enough(person, options):
+        return person
     whole = choices[-1]
     return whole if whole.form == Form.SENTENCE and _is_any_item(best, whole, reading, index) else best
+
+
+def _is_short_enough(choice: Choice, options: Options) -> bool:
+    return options.max_answer_len is None or len(choice.text.split()) <= options.max_answer_len
 
 
 def _is_any_item(choice: Choice, whole: Choice, reading: Reading, index: int) -> bool:
@@ -56,7 +64,7 @@ def find_choices(reading: Reading, index: int, options: Options) -> tuple[list[C
     """The choices for one sentence of a shortlist, the ranker's features of each, and those of the sentence."""
     passage, sentence = reading.shortlist.sentences[index]
     asked = set(reading.shortlist.query.terms.tolist())
-    cells = [cell for cell in passage.cells if cell.start < sentence.end and cell.end > sentence.start]
+    cells = cells_of(passage, sentence)
     scores = _reader_scores(reading, index, cells, options)
     choices = [Choice(Form.SPAN, start, end, passage.text[start:end]) for start, end in scores]
 
@@ -66,10 +74,7 @@ def find_choices(reading: Reading, index: int, options: Options) -> tuple[list[C
         choices.append(Choice(Form.CELL, start, end, passage.text[start:end]))
     if passage.headings and sentence.kind not in (Kind.HEADING, Kind.TERM):
         choices.append(Choice(Form.HEADING, sentence.start, sentence.end, passage.headings[-1].text))
-    if options.max_answer_len is not None:
-        choices = [
-            each for each in choices if each.form == Form.SPAN or len(each.text.split()) <= options.max_answer_len
-        ]
+    choices = [each for each in choices if each.form == Form.SPAN or _is_short_enough(each, options)]
     end = max(sentence.end, sentence.list_end)
     if options.max_answer_len is None or not choices:
         choices.append(Choice(Form.SENTENCE, sentence.start, end, passage.text[sentence.start : end]))

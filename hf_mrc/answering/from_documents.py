@@ -8,6 +8,7 @@ import numpy as np
 
 from hf_mrc.answering.choice_features import Choice, Form
 from hf_mrc.answering.choices import choose_answer
+from hf_mrc.answering.columns import asks_for_empty_cell
 from hf_mrc.answering.engine import Engine, OnWindow
 from hf_mrc.answering.options import Options
 from hf_mrc.answering.quoting import DocumentAnswer, Quote, no_answer
@@ -23,6 +24,7 @@ from hf_mrc.parsing.blocks import QUOTED_HEADING
 NO_ANSWER_BELOW = 0.31
 """A question gets "no answer" if its best result is less likely than this to be right."""
 _QUOTED_PENALTY = 3.0  # a logit: a reply often corrects the message that it quotes
+_EMPTY_CELL_CHANCE = 0.1  # the most that another cell of the row may score
 _ASSISTED_SHARE, _ASSISTED_SENTENCES = 0.97, 3
 
 
@@ -48,10 +50,12 @@ def answer_from_documents(
         scores = _chances(ranker, reading, log_probabilities)
 
     best = np.argsort(-log_probabilities, kind="stable")[: options.top_k]
-    quotes = []
-    for which, score in zip(best.tolist(), np.minimum.accumulate(scores[best]).tolist(), strict=True):
+    quotes, score = [], 1.0
+    for which in best.tolist():
         passage, sentence = reading.shortlist.sentences[which]
         choice = choose_answer(ranker, reading, which, options)
+        is_empty = asks_for_empty_cell(choice, passage, sentence, shortlist.query)
+        score = min(score, float(scores[which]), _EMPTY_CELL_CHANCE if is_empty else 1.0)
         quotes.append(_quote(choice, passage, sentence, score))
     chance = quotes[0].answer["score"]
     if options.handle_impossible_answer is not False and _is_hopeless(chance, options.null_score_diff_threshold or 0):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Iterable
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -41,6 +42,13 @@ class Choice(NamedTuple):
     text: str
 
 
+def cell_at(choice: Choice, cells: Iterable[Cell]) -> Cell | None:
+    """The cell that a choice starts in. A heading or a whole row has none."""
+    if choice.form not in (Form.SPAN, Form.CELL):
+        return None
+    return next((cell for cell in cells if cell.start <= choice.start < cell.end), None)
+
+
 def column_match(cell: Cell, asked: set[int]) -> tuple[float, float]:
     """The share of a column's name that is in the question, and how many terms that is."""
     terms = set(vocabulary().terms(cell.column))
@@ -61,11 +69,11 @@ def describe_sentence(passage: Passage, sentence: Sentence) -> list[float]:
 
 def describe_cell(choice: Choice, columns: dict[Cell, tuple[float, float]]) -> list[float]:
     """How well a choice's column matches the question, and whether it is the best column or the first."""
-    if choice.form in (Form.SPAN, Form.CELL):
-        for number, (cell, match) in enumerate(columns.items()):
-            if cell.start <= choice.start < cell.end:
-                return [*match, sum(match) == max(map(sum, columns.values())), number == 0]
-    return [0, 0, 0, 0]
+    cell = cell_at(choice, columns)
+    if cell is None:
+        return [0, 0, 0, 0]
+    match = columns[cell]
+    return [*match, sum(match) == max(map(sum, columns.values())), cell == next(iter(columns))]
 
 
 def describe_texts(texts: list[str], asked: set[int]) -> Vectors:

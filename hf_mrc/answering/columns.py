@@ -1,10 +1,13 @@
-"""What a table's columns say about a result, and the ranker cannot see: who is a person, and which cell is empty."""
+"""Two rules for answers from tables: "who" gets a person, and an empty cell gets no answer.
+
+The ranker can do neither, since it sees only the filled cells of one row, and not what their columns mean.
+"""
 
 from __future__ import annotations
 
 import re
 
-from hf_mrc.answering.choice_features import Choice, Form, column_match
+from hf_mrc.answering.choice_features import Choice, Form, cell_at, column_match
 from hf_mrc.documents.passage import Passage, Sentence
 from hf_mrc.documents.search import Query
 from hf_mrc.documents.vectors import vocabulary
@@ -23,11 +26,11 @@ def cells_of(passage: Passage, sentence: Sentence) -> list[Cell]:
 
 
 def person_instead(choice: Choice, passage: Passage, sentence: Sentence, query: Query) -> Choice | None:
-    """The row's person, if the question asks who and the choice is from a column that can hardly say."""
+    """The cell that names the row's person, if the question asks who and the choice is, say, a room or a city."""
     if not _ASKS_WHO.match(query.text):
         return None
     cells, asked = cells_of(passage, sentence), set(query.terms.tolist())
-    chosen = _cell_at(choice, cells)
+    chosen = cell_at(choice, cells)
     if chosen is None or any(column_match(chosen, asked)) or _may_say_who(choice.text, chosen.column):
         return None
     for cell in cells:
@@ -39,9 +42,12 @@ def person_instead(choice: Choice, passage: Passage, sentence: Sentence, query: 
 
 
 def asks_for_empty_cell(choice: Choice, passage: Passage, sentence: Sentence, query: Query) -> bool:
-    """Whether the question names a column that this row lacks and others beside it have, and not the choice's own."""
+    """Whether the question names a column that is empty in this row, and does not name the choice's column.
+
+    A row keeps no empty cells, so the column is looked for in the passage's other rows.
+    """
     cells, asked = cells_of(passage, sentence), set(query.terms.tolist())
-    chosen, filled = _cell_at(choice, cells), {cell.column for cell in cells}
+    chosen, filled = cell_at(choice, cells), {cell.column for cell in cells}
     if not cells or sentence.cut_before or sentence.cut_after or (chosen and _is_named(chosen, asked)):
         return False
     wanted = asked - set(vocabulary().terms(passage.text[sentence.start : sentence.end]))
@@ -54,11 +60,6 @@ def _may_say_who(text: str, column: str) -> bool:
     is_like_a_name = sum(word[0].isupper() for word in text.split()) > 1
     is_column_of_people = bool(_PEOPLE.fullmatch(column) or _DOER.search(column))
     return is_like_a_name or (is_column_of_people and any(map(str.isalpha, text)))
-
-
-def _cell_at(choice: Choice, cells: list[Cell]) -> Cell | None:
-    is_within = choice.form in (Form.SPAN, Form.CELL)
-    return next((cell for cell in cells if is_within and cell.start <= choice.start < cell.end), None)
 
 
 def _is_named(cell: Cell, asked: set[int]) -> bool:
